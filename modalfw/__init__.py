@@ -1,0 +1,54 @@
+"""Natural frequencies, damping and mode shapes from a few accelerometers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from modalfw import ops as ops
+    from modalfw.engine import Engine as Engine
+    from modalfw.engine import identify as identify
+    from modalfw.errors import InputError as InputError
+    from modalfw.errors import ModalError as ModalError
+    from modalfw.errors import ModelError as ModelError
+    from modalfw.errors import PluginError as PluginError
+    from modalfw.geometry import Geometry as Geometry
+    from modalfw.hookspecs import hookimpl as hookimpl
+    from modalfw.mode import Mode as Mode
+    from modalfw.mode import Rejected as Rejected
+    from modalfw.reading import read as read
+    from modalfw.record import Record as Record
+    from modalfw.result import Result as Result
+    from modalfw.signals import Signals as Signals
+    from modalfw.stages import Decomposition as Decomposition
+    from modalfw.stages import Setup as Setup
+
+# Names load on first use, so that the command line starts without NumPy or torch.
+_EXPORTS = {
+    "engine": ("Engine", "identify"),
+    "errors": ("InputError", "ModalError", "ModelError", "PluginError"),
+    "geometry": ("Geometry",),
+    "hookspecs": ("hookimpl",),
+    "mode": ("Mode", "Rejected"),
+    "reading": ("read",),
+    "record": ("Record",),
+    "result": ("Result",),
+    "signals": ("Signals",),
+    "stages": ("Decomposition", "Setup"),
+}
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names}
+_SUBPACKAGES = ("ops", "simulation", "testing", "training")
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOME:
+        return getattr(import_module(f"modalfw.{_HOME[name]}"), name)
+    if name in _SUBPACKAGES:
+        return import_module(f"modalfw.{name}")
+    raise AttributeError(f"module 'modalfw' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES, "__version__"]

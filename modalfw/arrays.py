@@ -1,0 +1,48 @@
+"""Turning what users pass (lists, arrays, data frames, tensors) into checked, read-only arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from modalfw.errors import InputError
+
+
+def real_array(name: str, value: Any) -> np.ndarray:
+    """A copy of `value` as float32 (if it was) or float64. Masked entries become NaN."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "cmM":
+            raise TypeError
+        array = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a rectangular array of real numbers.") from None
+    if np.ma.isMaskedArray(value):
+        array[np.ma.getmaskarray(value)] = np.nan
+    return array
+
+
+def table(name: str, value: Any, columns: int, rows: int | None = None) -> np.ndarray:
+    """`value` as a finite float64 array of shape [rows, columns]."""
+    array = real_array(name, value).astype(float, copy=False)
+    if array.size == 0:
+        array = array.reshape(0, columns)
+    if array.ndim != 2 or array.shape[1] != columns or rows not in (None, len(array)):
+        raise InputError(
+            f"{name} must have shape [{'n' if rows is None else rows}, {columns}], not {list(array.shape)}."
+        )
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds a value that is not finite in row {np.argwhere(~np.isfinite(array))[0, 0]}.")
+    return array
+
+
+def indices(name: str, array: np.ndarray) -> np.ndarray:
+    """`array` as integers."""
+    whole = np.isfinite(array) & (array == np.round(array))
+    if not whole.all():
+        raise InputError(f"{name} must hold whole node numbers, not {array[~whole][0]}.")
+    return array.astype(np.int64)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    array.setflags(write=False)
+    return array

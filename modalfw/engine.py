@@ -1,0 +1,218 @@
+"""The pipeline: clean, decompose, estimate, impute, encode."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modalfw import __version__
+from modalfw.cleaning import Cleaned, clean
+from modalfw.contracts import checked_decomposition, checked_fields
+from modalfw.errors import InputError, ModalError, ModelError, PluginError
+from modalfw.geometry import AXES, Geometry
+from modalfw.mode import Mode, Rejected, aligned
+from modalfw.record import Record
+from modalfw.registry import Registry, describe, installed_plugins
+from modalfw.result import Result
+from modalfw.signals import Signals
+from modalfw.stages import Decomposition, Setup
+
+Watcher = Callable[[str], AbstractContextManager[Any]]
+
+
+def _unwatched(stage: str) -> AbstractContextManager[Any]:
+    return nullcontext()
+
+
+class Engine:
+    """A choice of plugins, ready to identify any number of records.
+
+    `band` keeps only the modes between two frequencies in Hz. `model` is a folder written by `modalfw fit`.
+    `options` holds settings for each plugin by its name, such as `{"ssi": {"block_rows": 40}}`.
+    """
+
+    def __init__(
+        self,
+        *,
+        imputer: str = "feature-propagation",
+        decomposer: str = "set-transformer",
+        estimator: str = "likelihood",
+        shape_encoder: str = "graphsage",
+        band: tuple[float, float] | None = None,
+        model: str | os.PathLike[str] | None = None,
+        device: str = "cpu",
+        options: Mapping[str, Mapping[str, Any]] | None = None,
+        registry: Registry | None = None,
+    ) -> None:
+        self.registry = registry or installed_plugins()
+        self.names = {
+            "imputer": imputer,
+            "decomposer": decomposer,
+            "estimator": estimator,
+            "shape-encoder": shape_encoder,
+        }
+        offers = {kind: self.registry.find(kind, name) for kind, name in self.names.items()}
+        self.band = _checked_band(band)
+        self.options = {name: dict(settings) for name, settings in (options or {}).items()}
+        for name in self.options.keys() - self.names.values():
+            raise InputError(
+                f"There are options for {name!r}, but the plugins in use are {', '.join(self.names.values())}."
+            )
+        self.setup = Setup(None if model is None else Path(model), _checked_device(device))
+        self._produced_by = {
+            "versions": {"modalfw": __version__} | {name: version(name) for name in ("numpy", "scipy", "torch")},
+            "plugins": {
+                kind: {"name": offer.name, "provider": offer.provider, "version": offer.version}
+                for kind, offer in offers.items()
+            },
+            "settings": {
+                "band": self.band and list(self.band),
+                "model": self.setup.model and _model_digests(self.setup.model),
+                "device": device,
+                "options": self.options,
+            },
+        }
+        self.stages: dict[str, Any] = {}
+        for kind, name in self.names.items():
+            self.stages[kind] = self.registry.create(
+                kind, name, replace(self.setup, options=self.options.get(name, {}))
+            )
+            self.setup = replace(self.setup, imputer=self.stages["imputer"])
+
+    def identify(self, record: Record, *, watch: Watcher = _unwatched) -> Result:
+        """Find the modes of a record. Each stage runs inside `watch(stage)`, for those who time them."""
+        if not isinstance(record, Record):
+            raise InputError(f"identify takes a Record, not a {type(record).__name__}; see modalfw.read and Record.")
+        if self.band and self.band[0] >= record.fs / 2:
+            raise InputError(
+                f"The band starts at {self.band[0]:g} Hz, above the {record.fs / 2:g} Hz that the record holds."
+            )
+        with watch("clean"):
+            cleaned = clean(record)
+        found = self._within_band(self.find_modes(cleaned.signals, watch=watch))
+        modes = tuple(sorted(found.modes, key=lambda mode: mode.frequency_hz))
+        geometry = cleaned.signals.geometry
+        if geometry and modes:
+            modes = self._with_full_shapes(geometry, modes, watch)
+        return Result(
+            modes=tuple(_on_all_channels(mode, cleaned) for mode in modes),
+            rejected=tuple(sorted(found.rejected, key=lambda candidate: candidate.frequency_hz)),
+            harmonics_hz=tuple(sorted(map(float, cleaned.harmonics_hz + found.harmonics_hz))),
+            warnings=cleaned.warnings + found.warnings,
+            unobserved_directions=geometry and tuple(AXES[axis] for axis in np.flatnonzero(~geometry.observed_axes)),
+            source=_source(record),
+            produced_by=self._produced_by,
+            record=record,
+        )
+
+    def find_modes(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
+        """Run the decomposer, then the estimator."""
+        with self._running("decomposer", watch) as decomposer:
+            found = checked_decomposition(decomposer.decompose(signals), signals)
+        with self._running("estimator", watch) as estimator:
+            return checked_decomposition(estimator.estimate(signals, found), signals)
+
+    def _with_full_shapes(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher) -> tuple[Mode, ...]:
+        sensor_shapes = np.array([mode.sensor_shape for mode in modes])
+        with self._running("imputer", watch) as imputer:
+            imputed = checked_fields(imputer.impute(geometry, sensor_shapes), len(modes), geometry)
+        with self._running("shape-encoder", watch) as encoder:
+            shapes = checked_fields(encoder.encode(geometry, modes, imputed), len(modes), geometry)
+        peaks = [shape.flat[np.abs(shape).argmax()] or 1.0 for shape in shapes]
+        return tuple(replace(mode, shape=shape / peak) for mode, shape, peak in zip(modes, shapes, peaks, strict=True))
+
+    def _within_band(self, found: Decomposition) -> Decomposition:
+        if self.band is None:
+            return found
+        low, high = self.band
+        inside = tuple(mode for mode in found.modes if low <= mode.frequency_hz <= high)
+        outside = tuple(
+            Rejected(mode.frequency_hz, f"outside the band of {low:g} to {high:g} Hz", mode.damping_ratio)
+            for mode in found.modes
+            if mode not in inside
+        )
+        return replace(found, modes=inside, rejected=found.rejected + outside)
+
+    @contextmanager
+    def _running(self, kind: str, watch: Watcher) -> Iterator[Any]:
+        """Yield a stage, and put its name on anything unexpected that it raises."""
+        try:
+            with watch(kind):
+                yield self.stages[kind]
+        except (ModalError, MemoryError):
+            raise
+        except Exception as error:
+            raise PluginError(f"The {kind} {self.names[kind]!r} failed: {describe(error)}") from error
+
+    def __repr__(self) -> str:
+        return f"<Engine {', '.join(f'{kind}={name}' for kind, name in self.names.items())}>"
+
+
+def identify(record: Record, **settings: Any) -> Result:
+    """Identify one record; `settings` are those of `Engine`. For many records, keep one `Engine`."""
+    return Engine(**settings).identify(record)
+
+
+def _checked_band(band: Any) -> tuple[float, float] | None:
+    if band is None:
+        return None
+    try:
+        low, high = map(float, band)
+        if 0 <= low < high < np.inf:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"The band must be two finite frequencies in Hz, the lower first, not {band}.")
+
+
+def _checked_device(device: str) -> str:
+    if device != "cpu":
+        import torch
+
+        try:
+            torch.zeros(1, device=device).cpu()
+        except Exception as error:  # torch raises many types for a device that is not there
+            raise InputError(f"The device {device!r} cannot be used: {describe(error)[:200]}") from error
+    return device
+
+
+def _model_digests(folder: Path) -> dict[str, str]:
+    digests = {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(folder.glob("*.safetensors"))
+    }
+    if not digests:
+        raise ModelError(f"{folder} is not a folder with weights; `modalfw fit --out` writes one.")
+    return digests
+
+
+def _on_all_channels(mode: Mode, cleaned: Cleaned) -> Mode:
+    """The mode with NaN for the channels that cleaning dropped."""
+
+    def spread(values: np.ndarray, gap: complex) -> np.ndarray:
+        full = np.full(len(cleaned.kept), gap)
+        full[cleaned.kept] = values
+        return full
+
+    return replace(
+        mode,
+        complex_shape=spread(aligned(mode.complex_shape), complex(np.nan, np.nan)),
+        sensor_shape_std=None if mode.sensor_shape_std is None else spread(mode.sensor_shape_std, np.nan),
+    )
+
+
+def _source(record: Record) -> dict[str, Any]:
+    return {
+        "name": record.name,
+        "fs": record.fs,
+        "samples": len(record.acceleration),
+        "channel_names": list(record.channel_names),
+        "units": record.units and list(record.units),
+        "start_time": record.start_time,
+        "temperature": record.temperature,
+    }

@@ -1,0 +1,65 @@
+"""A mode of vibration, a rejected candidate, and measures on shapes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One mode. A decomposer gives the first three fields; later stages add the rest with `dataclasses.replace`.
+
+    In a `Result`, per-sensor arrays follow the record's channels, with NaN for a dropped channel.
+    """
+
+    frequency_hz: float  # undamped natural frequency
+    damping_ratio: float  # a ratio, not a percentage
+    complex_shape: np.ndarray  # [S] at the sensors, real or complex, of any scale
+    frequency_std_hz: float | None = None
+    damping_std: float | None = None
+    sensor_shape_std: np.ndarray | None = None  # [S] on the scale of `sensor_shape`
+    signal_to_noise_db: float | None = None  # the resonance's peak over its background
+    confidence: float | None = None  # the decomposer's belief in the mode, 0 to 1
+    shape: np.ndarray | None = None  # [N, 3] on all nodes
+    response: np.ndarray | None = None  # [T], only from a decomposer that separates the signals itself
+
+    @cached_property
+    def sensor_shape(self) -> np.ndarray:
+        """[S] the nearest real shape, with a largest entry of +1."""
+        return aligned(self.complex_shape).real
+
+    @property
+    def phase_collinearity(self) -> float:
+        """1 when all sensors move in phase or in opposition, 0 when their phases are scattered."""
+        return float(collinearity(np.nan_to_num(self.complex_shape)))
+
+    def __repr__(self) -> str:
+        return f"<Mode {self.frequency_hz:.5g} Hz, {100 * self.damping_ratio:.3g} % damping>"
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A candidate that is not reported as a mode, and why."""
+
+    frequency_hz: float
+    reason: str
+    damping_ratio: float | None = None
+
+
+def aligned(shape: np.ndarray) -> np.ndarray:
+    """The complex shape [S], turned to have the largest real part and scaled so that this part peaks at +1."""
+    turned = shape * np.exp(-0.5j * np.angle(np.nansum(shape * shape)))
+    peak = turned.real[np.nanargmax(np.abs(turned.real))]
+    return turned.real / peak + 1j * (turned.imag / peak)
+
+
+def collinearity(shapes: np.ndarray) -> np.ndarray:
+    """Modal phase collinearity of complex shapes [..., S]."""
+    return np.minimum(np.abs((shapes * shapes).sum(-1)) ** 2 / (np.abs(shapes) ** 2).sum(-1) ** 2, 1.0)
+
+
+def mac(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Modal assurance criterion between each of `first` [M,S] or [S] and each of `second` [K,S] or [S]."""
+    energy = np.multiply.outer((np.abs(first) ** 2).sum(-1), (np.abs(second) ** 2).sum(-1))
+    return np.abs(first @ second.conj().T) ** 2 / np.maximum(energy, np.finfo(energy.dtype).tiny)

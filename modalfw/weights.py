@@ -1,0 +1,48 @@
+"""Storing a plugin's network: `MODEL/NAME.safetensors`, where NAME is the plugin's name."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from modalfw.errors import ModelError
+from modalfw.files import atomic_write
+from modalfw.stages import Setup
+
+FORMAT = "1"
+Network = TypeVar("Network", bound=torch.nn.Module)
+_building = Lock()
+
+
+def weights_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def save_network(network: torch.nn.Module, folder: Path, name: str) -> None:
+    tensors = {key: tensor.detach().cpu().contiguous() for key, tensor in network.state_dict().items()}
+    with atomic_write(weights_file(folder, name)) as file:
+        file.write(save(tensors, metadata={"format": FORMAT}))
+
+
+def load_network(build: Callable[[], Network], name: str, setup: Setup, shipped: Path | None = None) -> Network:
+    """Build a network, in evaluation mode on the setup's device, leaving torch's random state as it was.
+
+    Its weights come from the setup's model if that has any for `name`, or else from the folder `shipped`.
+    With the option `untrained_seed`, or with no weights anywhere, it keeps its seeded initial values.
+    """
+    seed = setup.options.get("untrained_seed")
+    with _building, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(seed or 0))
+        network = build()
+    folder = setup.model if setup.model and weights_file(setup.model, name).exists() else shipped
+    if seed is None and folder:
+        path = weights_file(folder, name)
+        try:
+            network.load_state_dict(load_file(path))
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise ModelError(f"Cannot load the weights in {path}: {' '.join(str(error).split())[:200]}") from error
+    return network.to(setup.device).eval()

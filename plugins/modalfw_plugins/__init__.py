@@ -1,0 +1,1 @@
+"""The built-in plugins, one folder a kind. They load by entry point, as any other plugin does."""
