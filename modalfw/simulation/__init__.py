@@ -1,0 +1,10 @@
+"""Simulated structures with known modes: for demonstrations, tests and label-free training."""
+
+from modalfw.simulation.loads import LOADS
+from modalfw.simulation.population import Simulated, simulate
+from modalfw.simulation.scoring import Score, match, score
+from modalfw.simulation.sensing import NOISES
+from modalfw.simulation.structures import STRUCTURES
+from modalfw.simulation.truth import Truth
+
+__all__ = ["LOADS", "NOISES", "STRUCTURES", "Score", "Simulated", "Truth", "match", "score", "simulate"]

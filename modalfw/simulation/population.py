@@ -1,0 +1,194 @@
+"""One seeded record from a varied population of structures, loads and loggers."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from modalfw.errors import InputError
+from modalfw.record import Record
+from modalfw.simulation.draws import log_uniform, one_of, scatter
+from modalfw.simulation.loads import FORCES, LOADS, Loading
+from modalfw.simulation.response import modal_acceleration
+from modalfw.simulation.sensing import NOISES, Logger, place_sensors
+from modalfw.simulation.structures import BUILDERS, STRUCTURES
+from modalfw.simulation.structures.parts import Structure
+from modalfw.simulation.truth import Truth
+
+_HIGHEST = 0.46  # of the sampling rate: no mode above this is driven
+_SAMPLES = 1024, 40_000  # the range of a drawn length
+_MOST_LEAD = 8000
+
+
+class Simulated(NamedTuple):
+    record: Record
+    truth: Truth
+
+
+def simulate(
+    seed: int | Sequence[int],
+    *,
+    structure: str | None = None,
+    load: str | None = None,
+    sensors: int | Literal["dense"] | None = None,
+    fs: float | None = None,
+    duration_s: float | None = None,
+    first_hz: float | None = None,
+    modes: int | None = None,
+    damping: float | None = None,
+    noise: float | None = None,
+    noise_kind: str | None = None,
+    faults: bool = True,
+) -> Simulated:
+    """Simulate a record. What is not given is drawn from the seed.
+
+    `structure`, `load` and `noise_kind` are among `STRUCTURES`, `LOADS` and `NOISES`. `sensors` is a count, or "dense"
+    for up to 64. `first_hz` is the lowest natural frequency, `modes` the most that the load drives, `damping` one
+    ratio for all, and `noise` a fraction of the motion's root mean square. `faults` allows offsets, drift, spikes, and
+    machine harmonics under any load.
+    """
+    _check_choices(structure=(structure, STRUCTURES), load=(load, LOADS), noise_kind=(noise_kind, NOISES))
+    _check_positive(Integral, sensors=None if sensors == "dense" else sensors, modes=modes)
+    _check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, damping=damping, noise=noise)
+    if damping and damping >= 1:
+        raise InputError(f"damping is a ratio below 1, not {damping}.")
+    try:
+        # A stream for each part, so that one setting leaves the other parts as they were.
+        choosing, building, timing, placing, forcing, logging = np.random.default_rng(seed).spawn(6)
+    except (TypeError, ValueError):
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.") from None
+    drawn_kinds = one_of(choosing, tuple(BUILDERS) if load else STRUCTURES), one_of(choosing, LOADS)
+    structure, load = structure or drawn_kinds[0], load or drawn_kinds[1]
+    still = structure == "noise"
+
+    built = BUILDERS[one_of(choosing, tuple(BUILDERS)) if still else structure](building)
+    frequencies, shapes = built.frame.modes()
+    first_hz = first_hz or (fs / log_uniform(timing, 12, 150) if fs else log_uniform(timing, 0.3, 12))
+    frequencies *= first_hz / frequencies[0]
+    driven, fs, length = _timing(timing, frequencies, modes, fs, duration_s)
+    listed = 0 if still else int((frequencies < fs / 2).sum())
+    dampings = np.full(len(frequencies), damping) if damping else _dampings(building, frequencies)
+
+    shown, drawing = _drawing(building, built)
+    free = ~built.frame.held[shown, :3]
+    sensor_nodes, directions = place_sensors(placing, drawing["nodes"], free, built.axes, sensors)
+    sensor_shapes = (shapes[:, shown[sensor_nodes]] * directions).sum(-1)
+
+    cycles = frequencies[:driven] / fs
+    lead = int(np.clip(3 / (2 * np.pi * cycles * dampings[:driven]).min(), 200, _MOST_LEAD))
+    logger = Logger.drawn(logging, cycles[-1], noise_kind or (one_of(logging, NOISES) if still else None))
+    values = logger.noise(len(sensor_nodes), lead + length)[:, lead:]
+    clearance, harmonics = np.full(listed, -np.inf), np.zeros(0)
+    if not still:
+        loading = Loading(forcing, built, cycles, shapes[:driven], lead, length)
+        responses = _respond(FORCES[load](loading), cycles, dampings, logger)[:, lead:]
+        motion = sensor_shapes[:driven].T @ responses
+        size = motion.std() or 1.0
+        values *= size * (noise or log_uniform(logging, 0.004, 0.5))
+        clearance[:driven] = _clearance_db(responses, sensor_shapes[:driven], values, cycles, dampings)
+        if load == "machine" or (faults and forcing.random() < 0.1):
+            forces, harmonics = loading.machine()
+            hum = sensor_shapes[:driven].T @ _respond(forces, cycles, dampings, logger)[:, lead:]
+            motion += hum * (size * log_uniform(forcing, 0.1, 1.5) / (hum.std() or 1.0))
+        values += motion
+    values *= log_uniform(logging, 1e-4, 1) / values.std()
+
+    record = Record(
+        (logger.with_faults(values) if faults else values).T.astype(np.float32),
+        fs,
+        **drawing,
+        sensor_nodes=sensor_nodes,
+        sensor_directions=directions,
+        units="m/s^2",
+        name="-".join([structure, *(f"{part:04d}" for part in np.ravel(seed))]),
+    )
+    assert record.geometry
+    visible = shapes[:listed, shown]
+    peaks = np.array([shape.flat[np.abs(shape).argmax()] or 1.0 for shape in visible])
+    truth = Truth(
+        structure=structure,
+        excitation="none" if still else load,
+        frequency_hz=frequencies[:listed],
+        damping_ratio=dampings[:listed],
+        shapes=visible / peaks[:, None, None],
+        sensor_shapes=sensor_shapes[:listed] / peaks[:, None],
+        signal_to_noise_db=clearance,
+        harmonics_hz=harmonics * fs,
+        observed_axes=record.geometry.observed_axes,
+    )
+    return Simulated(record, truth)
+
+
+def _timing(
+    rng: np.random.Generator, frequencies: np.ndarray, modes: int | None, fs: float | None, duration_s: float | None
+) -> tuple[int, float, int]:
+    """How many of the lowest modes are driven, the sampling rate, and the number of samples."""
+    first = frequencies[0]
+    within_reach = int((frequencies <= first * log_uniform(rng, 10, 45)).sum())
+    driven = min(modes or min(int(rng.integers(3, 13)), within_reach), len(frequencies))
+    if fs is None:
+        top = frequencies[driven - 1]
+        oversampling = log_uniform(rng, 2.2, 6) if rng.random() < 0.7 else log_uniform(rng, 6, 100)
+        fs = float(f"{max(min(top * oversampling, 1000 * first), 2.2 * top):.3g}")
+    driven = min(driven, int((frequencies <= _HIGHEST * fs).sum()))
+    if not driven:
+        raise InputError(f"A rate of {fs:g} Hz is too low for a first mode at {first:g} Hz.")
+    length = round(duration_s * fs) if duration_s else int(np.clip(log_uniform(rng, 30, 3000) * fs / first, *_SAMPLES))
+    if length < 64:
+        raise InputError(f"{duration_s:g} s at {fs:g} Hz is only {length} samples; simulate at least 64.")
+    return driven, fs, length
+
+
+def _dampings(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
+    """Ratios from 0.2 to 6 % that scatter about one level, or that follow Rayleigh's rule."""
+    level, ratio = log_uniform(rng, 0.003, 0.04), frequencies / frequencies[0]
+    rayleigh = (4 / ratio + ratio) / 5
+    return np.clip(level * (rayleigh if rng.random() < 0.25 else scatter(rng, len(ratio), 0.5)), 0.002, 0.06)
+
+
+def _drawing(rng: np.random.Generator, built: Structure) -> tuple[np.ndarray, dict[str, Any]]:
+    """The frame's nodes that are drawn, in an arbitrary order, and the drawing. Some drawings omit the supports."""
+    shown = rng.permutation(np.unique(built.drawn))
+    number = np.zeros(len(built.frame.nodes), int)
+    number[shown] = np.arange(len(shown))
+    return shown, {
+        "nodes": built.frame.nodes[shown],
+        "edges": rng.permutation(rng.permuted(number[built.drawn], axis=1)),
+        "fixed": built.frame.held[shown, :3] & (rng.random() > 0.06),
+    }
+
+
+def _respond(forces: np.ndarray, cycles: np.ndarray, dampings: np.ndarray, logger: Logger) -> np.ndarray:
+    return logger.filtered(np.array(list(map(modal_acceleration, forces, cycles, dampings))))
+
+
+def _clearance_db(
+    responses: np.ndarray, sensor_shapes: np.ndarray, noise: np.ndarray, cycles: np.ndarray, dampings: np.ndarray
+) -> np.ndarray:
+    """[M] each mode's power around its resonance, over what the best mix of sensors leaves of everything else."""
+    size = fft.next_fast_len(noise.shape[1], real=True)
+    modal, background = (np.abs(fft.rfft(part, size)) ** 2 for part in (responses, noise))
+    ratios = np.empty(len(cycles))
+    for index, shape in enumerate(sensor_shapes):
+        centre = round(cycles[index] * size)
+        reach = max(2, round(dampings[index] * centre))
+        power = modal[:, max(centre - reach, 0) : centre + reach + 1].mean(1)
+        floor = background[:, max(centre - 4 * reach, 0) : centre + 4 * reach + 1].mean(1)
+        own, power[index] = power[index], 0
+        rest = (sensor_shapes.T * power) @ sensor_shapes + np.diag(floor)
+        ratios[index] = own * shape @ np.linalg.solve(rest, shape)
+    return 10 * np.log10(np.maximum(ratios, 1e-30))
+
+
+def _check_choices(**settings: tuple[str | None, tuple[str, ...]]) -> None:
+    for name, (value, choices) in settings.items():
+        if value is not None and value not in choices:
+            raise InputError(f"There is no {name.replace('_', ' ')} {value!r}; the choices are {', '.join(choices)}.")
+
+
+def _check_positive(kind: type, **settings: Any) -> None:
+    for name, value in settings.items():
+        if value is not None and not (isinstance(value, kind) and 0 < value < np.inf):  # type: ignore[operator]
+            raise InputError(f"{name} must be a positive {'whole ' * (kind is Integral)}number, not {value!r}.")
