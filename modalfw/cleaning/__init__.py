@@ -1,0 +1,102 @@
+"""From a record to the signals that plugins see: faulty channels, gaps, spikes, drift and steady tones taken out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modalfw.arrays import read_only
+from modalfw.cleaning.channels import Channel, prepare_channel
+from modalfw.cleaning.tones import find_tones, remove_tones
+from modalfw.errors import InputError
+from modalfw.record import Record
+from modalfw.signals import Signals
+
+MIN_SAMPLES = 256
+_MAX_OWN_GAPS = 0.25  # of the record; a gap in one channel costs all channels that stretch
+_BRIDGED = 3  # gaps of up to this many samples are only interpolated
+_LISTED = 3  # stretches named in one warning
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    signals: Signals
+    kept: np.ndarray  # [record's channels] True for those in `signals`
+    scale: float  # the record's unit per unit of `signals`
+    harmonics_hz: tuple[float, ...]
+    warnings: tuple[str, ...]
+
+
+def clean(record: Record) -> Cleaned:
+    """Prepare a record for the decomposer, and say in `warnings` what was changed."""
+    _require_length(len(record.acceleration), record.fs, "The record has")
+    channels = [prepare_channel(samples) for samples in record.acceleration.T]
+    faults = _faults(channels)
+    kept = np.array([fault is None for fault in faults])
+    if not kept.any():
+        raise InputError(f"No channel holds vibration: {record.channel_names[0]!r} {faults[0]}, for one.")
+    warnings = [
+        line
+        for name, channel, fault in zip(record.channel_names, channels, faults, strict=True)
+        for line in ([f"Channel {name!r} {fault}; it is left out."] if fault else _repairs(name, channel, record.fs))
+    ]
+    channels = [channel for channel, keep in zip(channels, kept, strict=True) if keep]
+
+    missing = np.zeros(len(record.acceleration), bool)
+    for channel in channels:
+        for start, stop in channel.gaps[channel.gaps[:, 1] - channel.gaps[:, 0] > _BRIDGED]:
+            missing[start:stop] = True
+    _require_length(int((~missing).sum()), record.fs, "Outside its gaps, the record has")
+
+    scale = float(np.hypot.reduce([channel.size for channel in channels]) / np.sqrt(len(channels)))
+    rows = np.empty((len(channels), len(missing)), np.float32)
+    for row in rows[::-1]:
+        channel = channels.pop()  # frees each channel as it is copied
+        np.multiply(channel.samples, channel.size / scale, out=row)
+
+    geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
+    signals = Signals(read_only(rows.T), record.fs, read_only(missing), geometry)
+    if tones := find_tones(signals.spectrum, len(missing)):
+        remove_tones(rows, tones, missing)
+        signals = Signals(signals.values, record.fs, missing, geometry)
+    return Cleaned(signals, kept, scale, tuple(tone.cycles / record.duration_s for tone in tones), tuple(warnings))
+
+
+def _require_length(samples: int, fs: float, subject: str) -> None:
+    if samples < MIN_SAMPLES:
+        raise InputError(
+            f"{subject} {samples} samples ({samples / fs:g} s); it needs at least {MIN_SAMPLES} "
+            f"({MIN_SAMPLES / fs:g} s at {fs:g} Hz), and ten cycles of the lowest mode."
+        )
+
+
+def _faults(channels: list[Channel]) -> list[str | None]:
+    """Why each channel cannot be used, or None."""
+    absent = [channel.absent_share for channel in channels]
+    best = min((share for share, channel in zip(absent, channels, strict=True) if channel.size), default=0.0)
+    faults: list[str | None] = []
+    for channel, share in zip(channels, absent, strict=True):
+        if share == 1:
+            faults.append("has no values")
+        elif not channel.size:
+            faults.append("is constant or a plain ramp")
+        elif share - best > _MAX_OWN_GAPS:
+            faults.append(f"is missing or stuck for {100 * share:.0f} % of the record")
+        else:
+            faults.append(None)
+    return faults
+
+
+def _repairs(name: str, channel: Channel, fs: float) -> list[str]:
+    def listed(places: list[str], count: int) -> str:
+        return ", ".join(places) + (f" and in {count - len(places)} more places" if count > len(places) else "")
+
+    lines = []
+    if len(channel.gaps):
+        places = [f"from {start / fs:.6g} to {stop / fs:.6g} s" for start, stop in channel.gaps[:_LISTED]]
+        lines.append(f"Channel {name!r} is missing or stuck {listed(places, len(channel.gaps))}; the rest is used.")
+    if len(channel.spikes):
+        places = [f"at {start / fs:.6g} s" for start in channel.spikes[:_LISTED, 0]]
+        lines.append(f"Channel {name!r} has a spike {listed(places, len(channel.spikes))}; spikes are taken out.")
+    if channel.clipped:
+        lines.append(f"Channel {name!r} is clipped in {channel.clipped} samples; its shape entries may be too small.")
+    return lines

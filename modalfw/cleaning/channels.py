@@ -1,0 +1,123 @@
+"""Repairing one channel: gaps, stuck stretches, drift and spikes."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+_STUCK = 32  # equal samples in a row
+_BLOCK = 32  # samples over which a spike's surroundings are judged, on either side
+_SPIKE_OVER_SURROUNDINGS = 12.0  # times their mean size
+_SPIKE_OVER_CHANNEL = 6.0  # times its standard deviation
+_CLIPPED = 8  # samples on the extreme value
+_NONE = np.zeros((0, 2), int)
+
+
+@dataclass(frozen=True)
+class Channel:
+    samples: np.ndarray  # [T] float32, of unit size
+    size: float  # root mean square in the record's unit; 0 if the channel holds no vibration
+    gaps: np.ndarray  # [n, 2] start and stop of each filled stretch
+    spikes: np.ndarray  # [n, 2] likewise
+    clipped: int = 0
+
+    @property
+    def absent_share(self) -> float:
+        return float((self.gaps[:, 1] - self.gaps[:, 0]).sum() / len(self.samples))
+
+
+def prepare_channel(raw: np.ndarray) -> Channel:
+    samples = raw.astype(float)
+    absent = ~np.isfinite(samples)
+    for start, stop in _stuck(samples):
+        absent[start:stop] = True
+    gaps = _runs(absent)
+    present = samples[~absent] if len(gaps) else samples
+    if len(present) < 2 or (low := present.min()) == (high := present.max()):
+        return Channel(np.zeros(len(raw), np.float32), 0.0, gaps, _NONE)
+    clipped = _clipped(present, low, high)
+    peak = max(-low, high)
+    samples /= peak  # squares of any unit then stay in range
+
+    samples[absent] = 0.0
+    _remove_trend(samples, absent if len(gaps) else None)
+    _bridge(samples, absent, gaps)
+    spiked = _spikes(samples)
+    spikes = _runs(spiked)
+    if len(spikes):
+        _bridge(samples, spiked, spikes)
+        _remove_trend(samples, absent if len(gaps) else None)
+
+    size = np.sqrt(samples @ samples / len(samples))
+    if size < max(1e-13, np.finfo(raw.dtype).eps / 2):  # only rounding is left
+        return Channel(np.zeros(len(raw), np.float32), 0.0, gaps, _NONE)
+    return Channel((samples / size).astype(np.float32), float(size * peak), gaps, spikes, clipped)
+
+
+def _runs(mask: np.ndarray) -> np.ndarray:
+    """[n, 2] start and stop of each stretch of True."""
+    if not mask.any():
+        return _NONE
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _stuck(samples: np.ndarray) -> list[tuple[int, int]]:
+    """Stretches of one value that interrupt a lively signal. A quiet signal on a coarse scale has innocent ones."""
+    repeats = samples[1:] == samples[:-1]
+    if np.count_nonzero(repeats) < _STUCK:
+        return []
+    runs = _runs(repeats)
+    return [
+        (start, stop + 1)
+        for start, stop in runs[runs[:, 1] - runs[:, 0] >= _STUCK]
+        if len(np.unique(samples[max(0, start - _STUCK) : start])) > _STUCK // 4
+    ]
+
+
+def _clipped(samples: np.ndarray, low: float, high: float) -> int:
+    """How many samples pile up on an extreme: more than on the values just inside it."""
+    count = 0
+    for extreme in (low, high):
+        piled = np.count_nonzero(samples == extreme)
+        if piled >= _CLIPPED:
+            distance = np.abs(samples - extreme)
+            if piled > 2 * np.count_nonzero(distance == distance[distance > 0].min()) + _CLIPPED:
+                count += int(piled)
+    return count
+
+
+@lru_cache(maxsize=1)
+def _trend_basis(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A line's basis [2, T], its tapered copy, and their products. The taper keeps vibration out of the fit."""
+    time = np.linspace(-1, 1, length)
+    basis = np.array([np.ones(length), time])
+    tapered = basis * ((1 - time * time) ** 3 + 1e-9)
+    return basis, tapered, tapered @ basis.T
+
+
+def _remove_trend(samples: np.ndarray, absent: np.ndarray | None) -> None:
+    basis, tapered, products = _trend_basis(len(samples))
+    if absent is None:
+        offset, slope = tapered @ samples / products.diagonal()
+    else:
+        tapered = tapered * ~absent
+        offset, slope = np.linalg.lstsq(tapered @ basis.T, tapered @ samples, rcond=None)[0]
+    samples -= offset + slope * basis[1]
+
+
+def _bridge(samples: np.ndarray, absent: np.ndarray, runs: np.ndarray) -> None:
+    if len(runs) and not absent.all():
+        samples[absent] = np.interp(np.flatnonzero(absent), np.flatnonzero(~absent), samples[~absent])
+
+
+def _spikes(samples: np.ndarray) -> np.ndarray:
+    """Lone samples far above both the channel and their surroundings. A knock rings on, so it stays."""
+    sizes = np.abs(samples)
+    large = sizes > _SPIKE_OVER_CHANNEL * np.sqrt(samples @ samples / len(samples))
+    at = np.flatnonzero(large)
+    if len(at):
+        total = np.concatenate([[0], np.cumsum(sizes)])
+        start, stop = np.maximum(at - _BLOCK, 0), np.minimum(at + _BLOCK + 1, len(sizes))
+        surroundings = (total[stop] - total[start] - sizes[at]) / (stop - start - 1)
+        large[at] = sizes[at] > _SPIKE_OVER_SURROUNDINGS * surroundings
+    return large
