@@ -13,7 +13,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def one_of(rng: np.random.Generator, items: Sequence[Item]) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def scatter(rng: np.random.Generator, count: int, largest: float) -> np.ndarray:

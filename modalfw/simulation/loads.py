@@ -131,7 +131,7 @@ class Loading:
 
     def _noise(self, influence: np.ndarray) -> np.ndarray:
         """The modal forces of independent white sources, whose effect on the modes is `influence` [M, sources]."""
-        mixing = np.linalg.qr(influence.T, mode="r").T
+        mixing = np.transpose(np.linalg.qr(influence.T, mode="r"))
         return mixing @ self.rng.standard_normal((mixing.shape[1], self._total))
 
     def _colour(self, forces: np.ndarray) -> np.ndarray:
