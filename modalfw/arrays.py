@@ -8,13 +8,19 @@ from modalfw.errors import InputError
 
 
 def real_array(name: str, value: Any) -> np.ndarray:
-    """A copy of `value` as float32 (if it was) or float64. Masked entries become NaN."""
+    """A copy of `value` as float32 (if it was) or float64. Masked entries become NaN.
+
+    A read-only array that owns its memory needs no copy, which is how readers hand over large records.
+    """
+    sealed = type(value) is np.ndarray and value.flags.owndata and not value.flags.writeable
+    if sealed and value.flags.c_contiguous and value.dtype in (np.float32, np.float64):
+        return value
     try:
         array = np.asarray(value)
         if array.dtype.kind in "cmM":
             raise TypeError
         array = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RuntimeError):
         raise InputError(f"{name} must be a rectangular array of real numbers.") from None
     if np.ma.isMaskedArray(value):
         array[np.ma.getmaskarray(value)] = np.nan

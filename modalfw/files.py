@@ -5,7 +5,22 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
+
+from modalfw.errors import InputError
+
+
+def make_folder(path: str | os.PathLike[str]) -> Path:
+    """Create an output folder, and prove that it takes files before any work is spent."""
+    path = Path(path)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path).close()
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"Cannot write to the folder {path}: {cause}.") from error
+    return path
 
 
 @contextmanager

@@ -45,13 +45,13 @@ class Geometry:
         if placed.size != len(channel_names):
             raise InputError(f"sensor_nodes has {placed.size} entries for {len(channel_names)} channels.")
         placed = indices("sensor_nodes", placed.ravel())
-        for sensor in np.flatnonzero((placed < 0) | (placed >= len(nodes))):
+        for sensor in np.flatnonzero((placed < 0) | (placed >= len(nodes))).tolist():
             raise InputError(f"Sensor {channel_names[sensor]!r} is on node {placed[sensor]}, but {known}.")
 
         directions = _in_channel_order("sensor_directions", sensor_directions, channel_names)
         directions = table("sensor_directions", directions, 3, len(channel_names))
         lengths = np.linalg.norm(directions, axis=1, keepdims=True)
-        for sensor in np.flatnonzero(lengths == 0):
+        for sensor in np.flatnonzero(lengths == 0).tolist():
             raise InputError(f"Sensor {channel_names[sensor]!r} has the direction (0, 0, 0).")
         return cls(*map(read_only, (nodes, edges, fixed, placed, directions / lengths)))
 

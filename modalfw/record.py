@@ -33,6 +33,7 @@ class Record:
     start_time: str | None
     temperature: float | None
     name: str
+    warnings: tuple[str, ...]  # what a reader left out or repaired
 
     def __init__(
         self,
@@ -49,6 +50,7 @@ class Record:
         start_time: Any = None,
         temperature: Any = None,
         name: str = "record",
+        warnings: Sequence[str] = (),
     ) -> None:
         samples = _samples(acceleration)
         count = samples.shape[1]
@@ -67,6 +69,7 @@ class Record:
             start_time=None if start_time is None else str(start_time),
             temperature=None if temperature is None else _mean_temperature(temperature),
             name=name,
+            warnings=tuple(warnings),
         )
 
     @property
@@ -76,13 +79,14 @@ class Record:
     def arrays(self) -> dict[str, Any]:
         """The fields of the `.npz` format, which are also this class's arguments."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        del values["name"], values["geometry"]
+        del values["name"], values["warnings"], values["geometry"]
         values |= vars(self.geometry) if self.geometry else {}
         return {key: value for key, value in values.items() if value is not None}
 
     def replace(self, **changes: Any) -> "Record":
         """A new record with these arguments changed."""
-        return Record(**(self.arrays() | {"name": self.name} | changes))
+        arguments: dict[str, Any] = {**self.arrays(), "name": self.name, "warnings": self.warnings, **changes}
+        return Record(**arguments)
 
     def pick(self, channels: Sequence[str | int]) -> "Record":
         """A new record of these channels, given by name or zero-based position."""
@@ -104,7 +108,10 @@ class Record:
         if start_time and first:
             import pandas as pd
 
-            start_time = (pd.Timestamp(start_time) + pd.Timedelta(seconds=first / self.fs)).isoformat()
+            try:
+                start_time = (pd.Timestamp(start_time) + pd.Timedelta(seconds=first / self.fs)).isoformat()
+            except ValueError:  # free text, which cannot be moved
+                start_time = None
         return self.replace(acceleration=self.acceleration[first:last], start_time=start_time)
 
     def save(self, path: str | os.PathLike[str]) -> None:

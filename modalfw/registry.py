@@ -1,6 +1,7 @@
 """Loading plugins, and finding their factories by kind and name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -108,6 +109,17 @@ class Registry:
 def installed_plugins() -> Registry:
     """The registry used when none is given."""
     return Registry()
+
+
+@contextmanager
+def blamed(kind: str, name: str) -> Iterator[None]:
+    """Put a plugin's name on anything unexpected that the block raises."""
+    try:
+        yield
+    except (ModalError, MemoryError):
+        raise
+    except Exception as error:
+        raise PluginError(f"The {kind} {name!r} failed: {describe(error)}") from error
 
 
 def describe(error: BaseException) -> str:

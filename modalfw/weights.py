@@ -1,6 +1,6 @@
 """Storing a plugin's network: `MODEL/NAME.safetensors`, where NAME is the plugin's name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
@@ -22,8 +22,17 @@ def weights_file(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
 
 
+def snapshot(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Copies on the CPU that share no memory with a network, or with each other."""
+    return {key: tensor.detach().to("cpu", copy=True).contiguous() for key, tensor in state.items()}
+
+
 def save_network(network: torch.nn.Module, folder: Path, name: str) -> None:
-    tensors = {key: tensor.detach().cpu().contiguous() for key, tensor in network.state_dict().items()}
+    save_tensors(network.state_dict(), folder, name)
+
+
+def save_tensors(state: Mapping[str, torch.Tensor], folder: Path, name: str) -> None:
+    tensors = snapshot(state)
     with atomic_write(weights_file(folder, name)) as file:
         file.write(save(tensors, metadata={"format": FORMAT}))
 

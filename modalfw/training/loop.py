@@ -1,0 +1,156 @@
+"""Training one stage on prepared examples."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from modalfw.engine import Engine
+from modalfw.errors import ModelError
+from modalfw.learning import Example
+from modalfw.training.checkpoint import StageFiles
+from modalfw.training.examples import Examples
+from modalfw.training.history import TOTAL, Epoch, History
+from modalfw.training.objective import Objective
+from modalfw.training.progress import Listener, Progress, unheard
+from modalfw.training.settings import Settings
+from modalfw.weights import snapshot
+
+
+def stage_files(engine: Engine, stage: str, out: str | os.PathLike[str]) -> StageFiles:
+    return StageFiles(Path(out), engine.registry.find(stage, engine.names[stage]).name)
+
+
+def train(
+    engine: Engine,
+    examples: Examples,
+    out: str | os.PathLike[str],
+    settings: Settings | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Listener = unheard,
+) -> History:
+    """Train the engine's stage in place, and leave it with the weights that validated best.
+
+    The starting weights compete too, so the outcome is never worse than they are. The folder `out` holds the best
+    weights, the history and a checkpoint after every epoch.
+    """
+    settings, stage = settings or Settings(), examples.stage
+    files = stage_files(engine, stage, out)
+    if not overwrite:
+        files.check_free(resume)
+    objective = Objective(engine, stage, settings.loss_weights)
+    network = objective.plugin.network
+    if settings.from_scratch:
+        network.load_state_dict(_untrained(engine, stage, settings.seed).state_dict())
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay)
+    run = asdict(settings) | {
+        "loss_weights": objective.weights,
+        "model": engine.setup.model and engine.setup.model.resolve().name,
+        "records_digest": examples.records_digest,
+        "upstream_digest": examples.upstream_digest,
+    }
+    del run["epochs"]
+
+    def validated() -> dict[str, float]:
+        with _seeded(network, settings.seed, 0):
+            return _validate(objective, examples.validation, settings.batch_size)
+
+    def report(epochs_done: float) -> None:
+        progress(Progress(stage, "training", epochs_done, settings.epochs, best_loss))
+
+    if resume and (restored := files.restore(run, network, optimizer)):
+        history, best = restored
+        files.publish(history, best)
+    else:
+        history, best = History(run, [Epoch(0, {}, validated())]), snapshot(network.state_dict())
+        if not history.best.validation:
+            raise ModelError(f"The loss of the {stage} {engine.names[stage]!r} is not finite at the start.")
+    try:
+        best_loss = history.best.validation_loss
+        for number in range(len(history.epochs), settings.epochs + 1):
+            with _seeded(network, settings.seed, number) as rng:
+                shuffled = [examples.training[index] for index in rng.permutation(len(examples.training))]
+                training, skipped = _train_epoch(objective, optimizer, shuffled, settings, number - 1, report)
+            history.epochs.append(Epoch(number, training, validated(), skipped))
+            if history.best.number == number:
+                best, best_loss = snapshot(network.state_dict()), history.best.validation_loss
+            files.save(history, network, optimizer, best)
+            report(number)
+    finally:
+        network.load_state_dict(best)
+        network.zero_grad()
+        network.eval()
+    return history
+
+
+def _train_epoch(
+    objective: Objective,
+    optimizer: torch.optim.Optimizer,
+    examples: Sequence[Example],
+    settings: Settings,
+    epochs_before: int,
+    report: Callable[[float], None],
+) -> tuple[dict[str, float], int]:
+    """The mean of each term, and the number of steps left out because they were not finite."""
+    network = objective.plugin.network.train()
+    batches = _batches(examples, settings.batch_size)
+    seen = []
+    for step, batch in enumerate(batches):
+        epochs_done = epochs_before + step / len(batches)
+        report(epochs_done)
+        optimizer.param_groups[0]["lr"] = settings.rate(epochs_done)
+        optimizer.zero_grad()
+        with torch.enable_grad():
+            terms = objective(batch)
+            terms[TOTAL].backward()
+        norm = torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm)
+        if torch.isfinite(norm + terms[TOTAL].detach()):
+            optimizer.step()
+            seen.append((len(batch), {name: term.item() for name, term in terms.items()}))
+    if not seen:
+        raise ModelError(f"Training diverged in epoch {epochs_before + 1}; try a lower learning rate.")
+    return _mean(seen), len(batches) - len(seen)
+
+
+@torch.no_grad()
+def _validate(objective: Objective, examples: Sequence[Example], batch_size: int) -> dict[str, float]:
+    objective.plugin.network.eval()
+    batches = _batches(examples, batch_size)
+    means = _mean([(len(batch), {name: term.item() for name, term in objective(batch).items()}) for batch in batches])
+    return means if math.isfinite(means[TOTAL]) else {}
+
+
+def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
+    """Batches of nearly equal size, so that no step rests on a few left-over examples."""
+    count = math.ceil(len(examples) / size)
+    return [examples[start::count] for start in range(count)]
+
+
+def _mean(batches: list[tuple[int, dict[str, float]]]) -> dict[str, float]:
+    count = sum(size for size, _ in batches)
+    return {name: sum(size * terms[name] for size, terms in batches) / count for name in batches[0][1]}
+
+
+def _untrained(engine: Engine, stage: str, seed: int) -> torch.nn.Module:
+    name = engine.names[stage]
+    options = engine.options.get(name, {}) | {"untrained_seed": seed}
+    return engine.registry.create(stage, name, replace(engine.setup, options=options)).network
+
+
+@contextmanager
+def _seeded(network: torch.nn.Module, seed: int, epoch: int) -> Iterator[np.random.Generator]:
+    """Random numbers that depend on the seed and the epoch alone. Torch's own state is put back afterwards."""
+    rng = np.random.default_rng([seed, epoch])
+    torch_seed = int(rng.integers(2**62))
+    gpus = {parameter.device.index for parameter in network.parameters() if parameter.is_cuda}
+    with torch.random.fork_rng(devices=gpus):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in gpus)):
+            generator.manual_seed(torch_seed)
+        yield rng
