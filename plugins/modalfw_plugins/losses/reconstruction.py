@@ -1,0 +1,27 @@
+"""The modal sum should rebuild the measured signals."""
+
+from torch import Tensor
+
+from modalfw import InputError, Setup
+from modalfw.learning import Prediction
+from modalfw.ops import reconstruction_loss
+
+
+class WithoutOptions:
+    def __init__(self, setup: Setup) -> None:
+        if setup.options:
+            raise InputError(f"The loss {type(self).__name__} takes no options, not {', '.join(setup.options)}.")
+
+
+class Reconstruction(WithoutOptions):
+    """mean((Φ Q - X)²), for shapes Φ [B,N,P], responses Q [B,P,T] and the measured target X [B,N,T]."""
+
+    def __call__(self, prediction: Prediction) -> Tensor:
+        return reconstruction_loss(
+            prediction.shapes,
+            prediction.responses,
+            prediction.target,
+            node_counts=prediction.node_counts,
+            mode_counts=prediction.mode_counts,
+            lengths=prediction.lengths,
+        )
