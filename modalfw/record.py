@@ -62,7 +62,7 @@ class Record:
             units = np.repeat(units, count)
         vars(self).update(
             acceleration=read_only(samples),
-            fs=_rate(fs),
+            fs=checked_rate(fs),
             geometry=Geometry.checked(names, *drawing) if any(part is not None for part in drawing) else None,
             channel_names=names,
             units=None if units is None else _labels("units", units, count),
@@ -146,7 +146,7 @@ def _samples(acceleration: Any) -> np.ndarray:
     return samples
 
 
-def _rate(fs: Any) -> float:
+def checked_rate(fs: Any) -> float:
     if fs is None:
         raise InputError("The sampling rate is unknown; give it with --fs (fs= in Python).")
     rate = real_array("fs", fs)
@@ -170,9 +170,13 @@ def _labels(name: str, values: Any, count: int) -> tuple[str, ...]:
     return labels
 
 
+def default_names(count: int) -> list[str]:
+    return [f"ch{number + 1}" for number in range(count)]
+
+
 def _channel_names(names: Any, count: int) -> tuple[str, ...]:
     if names is None:
-        return tuple(f"ch{number + 1}" for number in range(count))
+        return tuple(default_names(count))
     labels = _labels("channel_names", names, count)
     label, uses = Counter(labels).most_common(1)[0]
     if uses > 1:

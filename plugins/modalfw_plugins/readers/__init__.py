@@ -14,4 +14,5 @@ def modalfw_readers() -> "dict[str, Factory]":
     return {
         ".npz": lazy(__name__, "npz:NpzReader"),
         ".csv": lazy(__name__, "delimited:DelimitedReader"),
+        ".tsv": lazy(__name__, "delimited:DelimitedReader"),
     }

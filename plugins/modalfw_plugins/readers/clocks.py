@@ -1,0 +1,82 @@
+"""Columns that count time or samples. A clock gives a rate only when the file states its unit."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from modalfw import InputError
+from modalfw_plugins.readers.labels import Label
+
+_TIME_OF_DAY = r"(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d\d(?:[.,]\d+)?)"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(?P<zone>Z|[+-]\d\d(:?\d\d)?)?")
+_UNIX_YEARS = 1e9, 4e9  # 2001 to 2096, in seconds
+
+
+@dataclass(frozen=True)
+class Clock:
+    title: str  # the column, for messages
+    ticks: np.ndarray  # one a row; NaN for an empty cell
+    seconds: float | None  # of one tick
+    start_time: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rises_throughout(self) -> bool:
+        steps = np.diff(self.ticks[np.isfinite(self.ticks)])
+        return len(steps) > len(self.ticks) // 4 and bool((steps > 0).all())
+
+
+def counts_on(column: pa.ChunkedArray) -> bool:
+    """Whether the values run one way, as no vibration does. A counter may start over now and then."""
+    for part in (column[:4096], column):  # the cheap test first
+        steps = np.diff(part.drop_null().to_numpy())
+        against, along = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
+        if against > along / 12:
+            return False
+    return bool(along >= max(7, len(steps) / 5000))
+
+
+def numeric_clock(ticks: np.ndarray, label: Label, title: str, first: bool) -> Clock:
+    """Seconds are assumed only for fractions that step by less than 1, under a heading for time or none at all."""
+    head = ticks[:4096][np.isfinite(ticks[:4096])]
+    named = label.is_time or label.words == ["t"]
+    seconds, start_time, notes = label.seconds, None, []
+    if not len(head):
+        return Clock(title, ticks, None)
+    for unit in (1.0, 1e-3, 1e-6, 1e-9):
+        if named and seconds in (None, unit) and _UNIX_YEARS[0] < head[0] * unit < _UNIX_YEARS[1]:
+            elapsed = abs(head[-1] - head[0])
+            if seconds or unit < 1 or elapsed < 0.9 * (len(head) - 1):  # or else it may be a large count
+                seconds, start_time = unit, datetime.fromtimestamp(head[0] * unit, UTC).isoformat()
+    fractions = (head != np.round(head)).any() and abs(head[-1] - head[0]) < 0.9 * (len(head) - 1)
+    if seconds is None and fractions and not label.unit and (named or (first and not label.name)):
+        seconds = 1.0
+        notes = [] if named else [f"Took {title}, which has no heading, for time in seconds."]
+    return Clock(title, ticks, seconds, start_time, tuple(notes))
+
+
+def text_clock(column: pa.ChunkedArray, title: str) -> Clock | None:
+    """Timestamps. A date that is not ISO 8601 may be ambiguous, so then only the time of day is read."""
+    head = [cell.strip() for cell in column.drop_null()[:1].to_pylist()]
+    if not head or not (time := re.search(_TIME_OF_DAY, head[0])):
+        return None
+    column = pc.ascii_trim_whitespace(column)
+    try:
+        if iso := _ISO.fullmatch(head[0]):
+            stamps = column.cast(pa.timestamp("ns", "UTC" if iso["zone"] else None)).cast(pa.int64())
+            ticks = pc.subtract(stamps, stamps.drop_null()[0]).cast(pa.float64(), safe=False)
+            return Clock(title, ticks.to_numpy(), 1e-9, head[0].replace(" ", "T"))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"Column {title} holds something other than a timestamp ({str(error)[:100]!r}).") from error
+    parts = pc.extract_regex(column, _TIME_OF_DAY)
+    ticks = np.zeros(len(column))
+    for key, seconds in (("h", 3600), ("m", 60), ("s", 1)):
+        digits = pc.utf8_lpad(pc.replace_substring(pc.struct_field(parts, key), ",", "."), 1, "0")
+        ticks += seconds * digits.cast(pa.float64()).to_numpy()
+    known = np.isfinite(ticks)
+    ticks[known] = np.unwrap(ticks[known], period=43200 if time["h"] else 3600)  # over midnight, and 12-hour clocks
+    return Clock(title, ticks, 1.0)

@@ -1,0 +1,86 @@
+"""CSV and other delimited text: one row a sample, one column a channel."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv
+
+from modalfw import InputError, Setup
+from modalfw.limits import check_size
+from modalfw_plugins.readers.columns import record_arguments
+from modalfw_plugins.readers.layout import EMPTY_CELLS, HEAD_BYTES, Layout, find_layout, is_number
+
+_BAD_CELL = re.compile(r"column #(\d+).*invalid value '(.*)'", re.DOTALL)
+_RAGGED = re.compile(r"Expected \d+ columns")
+
+
+class DelimitedReader:
+    def __init__(self, setup: Setup) -> None:
+        pass
+
+    def read(self, path: Path) -> dict[str, Any]:
+        with pa.OSFile(str(path)) as file:
+            layout = find_layout(file.read(HEAD_BYTES))
+            check_size(file.size() / layout.bytes_per_row * len(layout.labels))
+            try:
+                table, warnings = _parse(file, layout)
+            except pa.ArrowInvalid as error:
+                raise InputError(_cause(str(error), layout)) from error
+        return record_arguments(table, layout.labels, warnings)
+
+
+def _parse(file: pa.OSFile, layout: Layout) -> tuple[pa.Table, list[str]]:
+    def body() -> pa.NativeFile:
+        return file.get_stream(layout.start, file.size() - layout.start)
+
+    try:
+        return _table(body(), layout), []
+    except pa.ArrowInvalid as error:
+        if not _RAGGED.search(str(error)):
+            raise
+
+    # Rows of another width: remarks and a last row that was cut short are passed over, but no samples in between.
+    text = body().read(file.size()).decode(errors="replace").rstrip("\r\n")
+    ragged: list[Any] = []
+
+    def set_aside(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
+
+    table = _table(pa.BufferReader(text.encode()), layout, set_aside)
+    notes: list[str] = []
+    for row in ragged:
+        if row.text.startswith("#") or not any(is_number(cell.strip()) for cell in row.text.split(layout.delimiter)):
+            continue
+        if notes or not text.endswith(row.text):
+            raise InputError(
+                f"The row {row.text[:60]!r} has {row.actual_columns} cells, and the others have {row.expected_columns}."
+            )
+        notes.append(f"Left out the incomplete last row, {row.text[:60]!r}.")
+    return table, notes
+
+
+def _table(body: pa.NativeFile, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> pa.Table:
+    types = {str(index): pa.float64() if numeric else pa.string() for index, numeric in enumerate(layout.numeric)}
+    return csv.read_csv(
+        body,
+        csv.ReadOptions(column_names=list(types), use_threads=on_ragged is None),
+        # In a single column, an empty line is an empty cell.
+        csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=len(types) > 1, invalid_row_handler=on_ragged),
+        csv.ConvertOptions(
+            column_types=types, null_values=EMPTY_CELLS, strings_can_be_null=True, decimal_point=layout.decimal_mark
+        ),
+    )
+
+
+def _cause(message: str, layout: Layout) -> str:
+    if not (match := _BAD_CELL.search(message)):
+        return f"It is not a table of numbers in UTF-8 text ({message[:100]!r})."
+    column = layout.labels[int(match[1])].name or int(match[1]) + 1
+    return (
+        f"Column {column!r} holds {match[2][:40]!r}, which is not a number such as -1{layout.decimal_mark}25; "
+        "mend the cell, or empty it to mark a gap."
+    )

@@ -1,0 +1,24 @@
+"""The project's own record format."""
+
+from pathlib import Path
+from typing import Any
+
+from modalfw import InputError, Setup
+from modalfw.archives import load_arrays
+from modalfw.arrays import read_only
+from modalfw.reading import GEOMETRY_FIELDS
+
+_FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "start_time", "temperature")
+
+
+class NpzReader:
+    def __init__(self, setup: Setup) -> None:
+        pass
+
+    def read(self, path: Path) -> dict[str, Any]:
+        arrays, others = load_arrays(path, _FIELDS)
+        if "acceleration" not in arrays:
+            raise InputError(f"It has no array 'acceleration', only {', '.join([*arrays, *others]) or 'nothing'}.")
+        read_only(arrays["acceleration"])
+        warnings = [f"Left out arrays that are no part of a record: {', '.join(others)}."] if others else []
+        return {**arrays, "warnings": warnings}
