@@ -36,6 +36,7 @@ class Span {
     double squares = 0;
     for (int64_t first = 0; first < nodes_ && columns_; first += kPanel) {
       const int64_t rows = std::min(kPanel, nodes_ - first);
+      prefetch_from(first + rows);
       std::fill_n(shape_dots_, rows * modes_ * kLanes<Real>, Real(0));
       for (int64_t t = 0; t < columns_; t += kWidth) {
         squares += find_residual(first, rows, t);
@@ -56,28 +57,33 @@ class Span {
   int64_t width(int64_t t) const { return std::min(kWidth, columns_ - t); }
   Real* tile(Real* span, int64_t t, int64_t p = 0) const { return span + t * modes_ + p * kWidth; }
 
+  // After the last panel comes, most likely, the first one of the next task.
+  void prefetch_from(int64_t node) {
+    int64_t record = record_, begin = begin_;
+    if (node == nodes_) {
+      node = 0;
+      begin = begin_ + kSpan < problem_.time.used(record_) ? begin_ + kSpan : 0;
+      if (begin == 0 && ++record == problem_.records) return;
+    }
+    next_panel_ = Prefetcher(problem_.target.row<Real>(record, node) + begin,
+                             std::min(kPanel, problem_.nodes.used(record) - node), problem_.target.row_stride,
+                             std::min(kSpan, problem_.time.used(record) - begin));
+  }
+
   // Leaves prediction - target in the panel, and returns its sum of squares.
   Real find_residual(int64_t first, int64_t rows, int64_t t) {
     Real* residual = residual_;
     const Real* target = problem_.target.row<Real>(record_, first) + begin_ + t;
     int64_t stride = problem_.target.row_stride;
-    const int64_t ahead = t + kWidth < columns_ ? kWidth : kPanel * stride - t;
     if (width(t) % kStrip<Real>) {
-      for (int64_t n = 0; n < rows; ++n) {
-        for (int64_t c = 0; c < kWidth; c += 64 / sizeof(Real)) __builtin_prefetch(target + n * stride + ahead + c);
-        pack(target + n * stride, width(t), Real(0), residual + n * kWidth);
-      }
+      for (int64_t n = 0; n < rows; ++n) pack(target + n * stride, width(t), Real(0), residual + n * kWidth);
       target = residual;
       stride = kWidth;
     }
     Vector<Real> squares[2] = {};
     mix_rows<Real>(
         {problem_.shapes.row<Real>(record_, first), problem_.shapes.row_stride, 1}, rows, tile(responses_, t), modes_,
-        width(t),
-        [=](int64_t n, int64_t column) {
-          __builtin_prefetch(target + n * stride + column + ahead, 0, 2);
-          return -load(target + n * stride + column);
-        },
+        width(t), next_panel_, [=](int64_t n, int64_t column) { return -load(target + n * stride + column); },
         [&](int64_t n, int64_t column, Vector<Real> value) {
           store(residual + n * kWidth + column, value);
           squares[1] += value * value;
@@ -91,9 +97,9 @@ class Span {
     if (first == 0) std::fill_n(sums, modes_ * kWidth, Real(0));
     mix_rows<Real>(
         {problem_.shapes.row<Real>(record_, first), 1, problem_.shapes.row_stride}, modes_, residual_, rows, width(t),
-        [=](int64_t p, int64_t column) { return load(sums + p * kWidth + column); },
+        next_panel_, [=](int64_t p, int64_t column) { return load(sums + p * kWidth + column); },
         [=](int64_t p, int64_t column, Vector<Real> value) { store(sums + p * kWidth + column, value); });
-    add_dots<false>(residual_, rows, tile(responses_, t), modes_, width(t), shape_dots_);
+    add_dots<false>(residual_, rows, tile(responses_, t), modes_, width(t), next_panel_, shape_dots_);
   }
 
   void write_response_gradient() const {
@@ -116,6 +122,7 @@ class Span {
   Real* const responses_;      // [tile][mode][column]
   Real* const response_sums_;  // likewise
   Real* const shape_dots_;     // [node of the panel][mode][lane]
+  Prefetcher next_panel_;
 };
 
 template <class Real>

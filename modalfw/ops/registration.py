@@ -22,8 +22,8 @@ def has_kernel(*tensors: Tensor) -> bool:
 class Operator:
     """`torch.ops.modalfw.NAME`, with its kernel, its fake kernel and, if `backward` is given, its autograd rule.
 
-    A trip through torch's dispatcher and back to Python can cost more than a kernel. So a call on ordinary tensors,
-    when nothing is tracing, goes straight to the same functions.
+    A small batch takes no longer than a trip through torch's dispatcher and back to Python. So a call on ordinary
+    tensors, when nothing is tracing, goes straight to the same functions.
     """
 
     def __init__(
