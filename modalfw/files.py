@@ -33,5 +33,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
+    except OSError as error:
+        error.filename, error.filename2 = os.fspath(path), None  # not the temporary name
+        raise
     finally:
         partial.unlink(missing_ok=True)

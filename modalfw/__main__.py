@@ -1,0 +1,3 @@
+from modalfw.cli import main
+
+main()

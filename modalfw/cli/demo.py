@@ -1,0 +1,68 @@
+"""`modalfw demo`: identify a simulated structure, and show the found modes beside the true ones."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from modalfw.cli import options as shared
+from modalfw.cli.output import counted, figure, say, table
+
+if TYPE_CHECKING:
+    from modalfw.mode import Mode
+    from modalfw.simulation import Truth
+
+
+def demo(
+    seed: shared.Seed = 0,
+    structure: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "truss",
+    load: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "white",
+    imputer: shared.ImputerName = None,
+    decomposer: shared.DecomposerName = None,
+    estimator: shared.EstimatorName = None,
+    shape_encoder: shared.ShapeEncoderName = None,
+    model: shared.ModelFolder = None,
+) -> None:
+    """Identify a simulated structure, and compare with its true modes."""
+    from modalfw.cli.threads import limited_threads
+    from modalfw.simulation import match, simulate
+
+    engine = shared.start_engine(
+        {}, imputer=imputer, decomposer=decomposer, estimator=estimator, shape_encoder=shape_encoder, model=model
+    )
+    with limited_threads(1):
+        record, truth = simulate(
+            seed, structure=structure, load=load, sensors=10, first_hz=2.0, modes=5, duration_s=600, noise=0.05, fs=100
+        )
+        modes = engine.identify(record).modes
+    matched = match(truth, modes)
+    expected = [index for index, excited in enumerate(truth.excited) if excited or index in matched]
+    spurious = [mode for mode in modes if mode not in matched.values()]
+    say(
+        f"A simulated {structure} under {load} load: {len(record.channel_names)} sensors, "
+        f"{truth.shapes.shape[1]} nodes, {record.duration_s:g} s at {record.fs:g} Hz.",
+        "",
+        *table(
+            ["true Hz", "found Hz", "std", "true damping %", "found %", "std", "MAC on all nodes"],
+            [_row(truth, index, matched.get(index)) for index in expected]
+            + [_row(truth, None, mode) for mode in spurious],
+        ),
+        "",
+        f"Found {len(matched)} of {counted(len(expected), 'excited mode')}, and {len(spurious)} spurious.",
+    )
+
+
+def _row(truth: "Truth", index: int | None, mode: "Mode | None") -> list[str]:
+    from modalfw.simulation.scoring import shape_error
+
+    likeness = None
+    if index is not None and mode and mode.shape is not None:
+        likeness = 1 - shape_error(truth, index, mode.shape)
+    return [
+        figure(None if index is None else truth.frequency_hz[index], ".4f"),
+        figure(mode.frequency_hz, ".4f") if mode else "missed",
+        figure(mode.frequency_std_hz if mode else None, ".4f"),
+        figure(None if index is None else truth.damping_ratio[index], ".2f", 100),
+        figure(mode.damping_ratio if mode else None, ".2f", 100),
+        figure(mode.damping_std if mode else None, ".2f", 100),
+        figure(likeness, ".4f"),
+    ]

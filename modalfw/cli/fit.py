@@ -1,0 +1,146 @@
+"""`modalfw fit`: train the learned stages on a user's records."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from modalfw.cli import options as shared
+from modalfw.cli.output import finish, say, warn
+from modalfw.errors import InputError
+
+if TYPE_CHECKING:
+    from modalfw.training import History, Progress
+    from modalfw.training.progress import Listener
+
+
+def fit(
+    paths: shared.InputPaths,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model; see `identify --model`.")],
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Default: 30.")] = None,
+    seed: shared.Seed = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
+    from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Start from random weights.")] = False,
+    stage: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="decomposer or shape-encoder; default: both.")
+    ] = None,
+    validation_share: Annotated[float | None, typer.Option(metavar="X", help="Of the records. Default: 0.2.")] = None,
+    batch_size: Annotated[int | None, typer.Option(metavar="N", help="Default: 16.")] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="X", help="Default: 3e-4, or 2e-3 from scratch.")
+    ] = None,
+    half_life: Annotated[
+        float | None, typer.Option(metavar="X", help="Epochs in which the rate halves. Default: 10.")
+    ] = None,
+    loss: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=WEIGHT", help="A loss's weight; 0 leaves it out.")
+    ] = None,
+    geometry: shared.GeometryFile = None,
+    fs: shared.Rate = None,
+    imputer: shared.ImputerName = None,
+    decomposer: shared.DecomposerName = None,
+    estimator: shared.EstimatorName = None,
+    shape_encoder: shared.ShapeEncoderName = None,
+    model: shared.ModelFolder = None,
+    device: shared.Device = "cpu",
+    option: shared.PluginOptions = None,
+    threads: shared.Threads = None,
+) -> None:
+    """Fine-tune or train the networks on records, without labels."""
+    from modalfw import training
+    from modalfw.cli.inputs import Inputs
+    from modalfw.cli.threads import limited_threads
+
+    options = shared.plugin_options(option)
+    settings = {
+        "epochs": epochs,
+        "seed": seed,
+        "from_scratch": from_scratch,
+        "validation_share": validation_share,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "half_life": half_life,
+        "loss_weights": dict(map(_loss_weight, loss or ())),
+    }
+    inputs = Inputs(paths, fs, geometry, options)
+    if not inputs.files:
+        finish(0, len(inputs.failed))
+    engine = shared.start_engine(
+        options,
+        imputer=imputer,
+        decomposer=decomposer,
+        estimator=estimator,
+        shape_encoder=shape_encoder,
+        model=model,
+        device=device,
+    )
+    with limited_threads(threads or 1), _progress_bars() as listener:
+        fitted = training.fit(
+            inputs,
+            out,
+            engine=engine,
+            stages=stage or None,
+            resume=resume,
+            overwrite=overwrite,
+            progress=listener,
+            on_error=lambda record, error: inputs.fail(Path(record.name), error),
+            **{key: value for key, value in settings.items() if value is not None},
+        )
+    for reason in fitted.untrained.values():
+        warn(f"{reason} It keeps its weights.")
+    say(*(f"{kind} {engine.names[kind]}: {_outcome(history)}" for kind, history in fitted.histories.items()))
+    say(f"Wrote the model to {out}; use it with `modalfw identify --model {out}`.")
+    finish(len(fitted.histories), len(inputs.failed))
+
+
+def _loss_weight(text: str) -> tuple[str, float]:
+    name, _, weight = text.partition("=")
+    try:
+        return name, float(weight)
+    except ValueError:
+        raise InputError(f"--loss takes NAME=WEIGHT, such as reconstruction=10, not {text!r}.") from None
+
+
+def _outcome(history: "History") -> str:
+    start, best = history.epochs[0], history.best
+    if best is start:
+        return f"no epoch beat the validation loss of {start.validation_loss:.4g}, so the starting weights are kept."
+    return (
+        f"validation loss {start.validation_loss:.4g} -> {best.validation_loss:.4g}, "
+        f"at epoch {best.number} of {history.epochs[-1].number}."
+    )
+
+
+@contextmanager
+def _progress_bars() -> "Iterator[Listener]":
+    """Bars in a terminal; in a log, a line for each epoch."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.fields[note]}"),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    logged: set[tuple[str, int]] = set()
+
+    def listen(progress: "Progress") -> None:
+        title = f"{progress.stage}: {'records' if progress.phase == 'preparing' else 'epochs'}"
+        note = "" if progress.validation_loss is None else f"best validation loss {progress.validation_loss:.4g}"
+        if console.is_terminal:
+            if title not in tasks:
+                tasks[title] = display.add_task(title, total=progress.total, note=note)
+            display.update(tasks[title], completed=progress.done, note=note)
+        elif note and (title, int(progress.done)) not in logged:
+            logged.add((title, int(progress.done)))
+            say(f"{title} {int(progress.done)}/{progress.total}, {note}", aside=True)
+
+    with bars.Progress(*columns, console=console, disable=not console.is_terminal) as display:
+        yield listen

@@ -1,0 +1,67 @@
+"""What the commands print, and how they end. All of it is plain text, so a user's names are never read as markup."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+import typer
+
+from modalfw.errors import ModalError
+
+SOME_FAILED, UNUSABLE = 1, 2
+EXPECTED_ERRORS = (ModalError, OSError, MemoryError)
+
+
+def say(*lines: str, aside: bool = False) -> None:
+    """Print lines, on stderr if they are `aside`. A reader that leaves, such as `head`, does not stop the work."""
+    stream = sys.stderr if aside else sys.stdout
+    text = "".join(f"{_printable(line)}\n" for line in lines)
+    try:
+        stream.write(text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"))
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}", aside=True)
+
+
+def complain(error: BaseException, subject: object = None) -> None:
+    """One line with the cause, after the `subject` unless the error already starts with it."""
+    cause = str(error)
+    if isinstance(error, MemoryError):
+        cause = "There is not enough memory; use a shorter record or fewer channels."
+    elif isinstance(error, OSError) and error.strerror:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    elif not isinstance(error, ModalError):
+        cause = f"{type(error).__name__}: {cause}"
+    if subject is not None and not cause.startswith(f"{subject}: "):
+        cause = f"{subject}: {cause}"
+    say(f"Error: {cause}", aside=True)
+
+
+def finish(done: int, failed: int) -> None:
+    """Exit with the documented status if any record failed."""
+    if failed:
+        raise typer.Exit(SOME_FAILED if done else UNUSABLE)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], align: str = ">") -> list[str]:
+    cells = [headings, *rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "".join(f"  {cell:{align}{width}}" for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
+    ]
+
+
+def figure(value: float | None, form: str, factor: float = 1.0) -> str:
+    return "-" if value is None else format(factor * value, form)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _printable(line: str) -> str:
+    return line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

@@ -1,0 +1,52 @@
+"""`modalfw simulate`: records of structures whose modes are known."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from modalfw.cli import options as shared
+from modalfw.cli.output import counted, say
+from modalfw.errors import InputError
+
+
+def simulate(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the records; their true modes go in DIR/truth.")
+    ],
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many records.")] = 10,
+    seed: shared.Seed = 0,
+    structure: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Such as truss, frame, beam, tower or plate.")
+    ] = None,
+    load: Annotated[str | None, typer.Option(metavar="KIND", help="Such as white, wind, vehicles or impacts.")] = None,
+    sensors: Annotated[str | None, typer.Option(metavar="N|dense", help="How many channels.")] = None,
+    fs: Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate.")] = None,
+    duration: Annotated[float | None, typer.Option(metavar="SECONDS", help="The length of each record.")] = None,
+    noise: Annotated[float | None, typer.Option(metavar="X", help="Sensor noise, as a share of the motion.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files of the same names.")] = False,
+) -> None:
+    """Write simulated records. Whatever is not given varies between them."""
+    from modalfw import simulation
+    from modalfw.cli.threads import limited_threads
+    from modalfw.files import make_folder
+
+    if sensors not in (None, "dense") and not str(sensors).isdecimal():
+        raise InputError(f"--sensors takes a number or `dense`, not {sensors!r}.")
+    with limited_threads(1):
+        for index in range(count):
+            record, truth = simulation.simulate(
+                (seed, index),
+                structure=structure,
+                load=load,
+                sensors="dense" if sensors == "dense" else None if sensors is None else int(sensors),
+                fs=fs,
+                duration_s=duration,
+                noise=noise,
+            )
+            path = make_folder(out) / f"{record.name}.npz"
+            if path.exists() and not overwrite:
+                raise InputError(f"{path} exists; use --overwrite, another --seed or another folder.")
+            truth.save(out / "truth" / path.name)
+            record.save(path)
+    say(f"Wrote {counted(count, 'record')} to {out}, and their true modes to {out / 'truth'}.")
