@@ -12,7 +12,6 @@ struct Pole {
 
 struct ResonanceFit {
   Pole pole, deviation;    // the estimate, and its standard deviations
-  double signal_to_noise;  // the resonance's peak power over its background; 0 if there is no resonance
   double misfit;           // steady fit: mean squared standardised residual
   double freedom;          // steady fit: degrees of freedom of the misfit
   double weighting_gain;   // changing fit: mean variance times mean inverse variance of the load; 1 if steady

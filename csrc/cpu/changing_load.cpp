@@ -118,7 +118,7 @@ class ChangingFit {
     Score total;
     double product = 1;
     for (int64_t n = 0; n < count_; ++n) {
-      Innovation found[kVectors];
+      Innovation found[kVectors]{};
       for (int v = 0; v < kVectors && v < vectors; ++v) found[v] = filters[v].step(signal_[n], excess_[n], missing_[n] * kMissing);
       if (missing_[n]) continue;
       const double re = found[0].error.re[0], im = found[0].error.im[0], variance = found[0].variance[0];

@@ -67,15 +67,11 @@ class SteadyFit {
       fit.freedom = std::max<double>(groups_ - std::count(used_.begin(), used_.end(), true), 1);
       fit.misfit = system(terms_, terms_) / fit.freedom;
 
-      int top = 0;
       for (int g = 0; g < groups_; ++g) {
         double value = 0;
         for (int term = 0; term < terms_; ++term) value += used_[term] ? solution(term) * row(term)[g] : 0;
         model_[g] = std::max(value, 0.3 * model_[g]);
-        if (std::abs(centres_[g] - pole.centre) < std::abs(centres_[top] - pole.centre)) top = g;
       }
-      const double peak = height * row(kPeak)[top], lowest = *std::min_element(model_.begin(), model_.end());
-      fit.signal_to_noise = peak / std::max(model_[top] - peak, lowest);
       if (step + 1 >= kChoosingSteps && std::abs(move.centre) < 0.05 * fit.deviation.centre &&
           std::abs(move.width) < 0.05 * fit.deviation.width)
         break;

@@ -1,5 +1,6 @@
 """From a record to the signals that plugins see: faulty channels, gaps, spikes, drift and steady tones taken out."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,12 +34,12 @@ def clean(record: Record) -> Cleaned:
     faults = _faults(channels)
     kept = np.array([fault is None for fault in faults])
     if not kept.any():
-        raise InputError(f"No channel holds vibration: {record.channel_names[0]!r} {faults[0]}, for one.")
-    warnings = [
-        line
-        for name, channel, fault in zip(record.channel_names, channels, faults, strict=True)
-        for line in ([f"Channel {name!r} {fault}; it is left out."] if fault else _repairs(name, channel, record.fs))
-    ]
+        raise InputError(f"No channel holds vibration: {record.channel_names[0]!r}, for one, is {faults[0]}.")
+    affected = defaultdict(list)
+    for name, channel, fault in zip(record.channel_names, channels, faults, strict=True):
+        for change in [f"{fault}, and left out"] if fault else _repairs(channel, record.fs):
+            affected[change].append(repr(name))
+    warnings = [f"Channel{'s' * (len(names) > 1)} {', '.join(names)}: {change}." for change, names in affected.items()]
     channels = [channel for channel, keep in zip(channels, kept, strict=True) if keep]
 
     missing = np.zeros(len(record.acceleration), bool)
@@ -76,27 +77,27 @@ def _faults(channels: list[Channel]) -> list[str | None]:
     faults: list[str | None] = []
     for channel, share in zip(channels, absent, strict=True):
         if share == 1:
-            faults.append("has no values")
+            faults.append("without values")
         elif not channel.size:
-            faults.append("is constant or a plain ramp")
+            faults.append("constant or a plain ramp")
         elif share - best > _MAX_OWN_GAPS:
-            faults.append(f"is missing or stuck for {100 * share:.0f} % of the record")
+            faults.append(f"missing or stuck for {100 * share:.0f} % of the record")
         else:
             faults.append(None)
     return faults
 
 
-def _repairs(name: str, channel: Channel, fs: float) -> list[str]:
+def _repairs(channel: Channel, fs: float) -> list[str]:
     def listed(places: list[str], count: int) -> str:
         return ", ".join(places) + (f" and in {count - len(places)} more places" if count > len(places) else "")
 
     lines = []
     if len(channel.gaps):
         places = [f"from {start / fs:.6g} to {stop / fs:.6g} s" for start, stop in channel.gaps[:_LISTED]]
-        lines.append(f"Channel {name!r} is missing or stuck {listed(places, len(channel.gaps))}; the rest is used.")
+        lines.append(f"missing or stuck {listed(places, len(channel.gaps))}; the rest is used")
     if len(channel.spikes):
         places = [f"at {start / fs:.6g} s" for start in channel.spikes[:_LISTED, 0]]
-        lines.append(f"Channel {name!r} has a spike {listed(places, len(channel.spikes))}; spikes are taken out.")
+        lines.append(f"a spike was taken out {listed(places, len(channel.spikes))}")
     if channel.clipped:
-        lines.append(f"Channel {name!r} is clipped in {channel.clipped} samples; its shape entries may be too small.")
+        lines.append(f"clipped in {channel.clipped} samples, so shapes may be too small there")
     return lines

@@ -70,7 +70,7 @@ def _stuck(samples: np.ndarray) -> list[tuple[int, int]]:
     return [
         (start, stop + 1)
         for start, stop in runs[runs[:, 1] - runs[:, 0] >= _STUCK]
-        if len(np.unique(samples[max(0, start - _STUCK) : start])) > _STUCK // 4
+        if len(np.unique(samples[max(0, start - _STUCK) : start] if start else samples[stop:][:_STUCK])) > _STUCK // 4
     ]
 
 

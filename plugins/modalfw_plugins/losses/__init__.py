@@ -15,4 +15,5 @@ def modalfw_losses() -> "dict[str, Factory]":
         "reconstruction": lazy(__name__, "reconstruction:Reconstruction"),
         "modal-orthogonality": lazy(__name__, "independence:ModalOrthogonality"),
         "spectral-independence": lazy(__name__, "independence:SpectralIndependence"),
+        "likelihood-support": lazy(__name__, "support:LikelihoodSupport"),
     }

@@ -1,0 +1,29 @@
+"""Octave bands, so that every mode is seen at a few samples a cycle whatever the record's rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modalfw.dsp import Baseband
+
+_OVERLAP = 0.06  # of frequency, by which neighbouring bands both answer for a pole
+_LEAST_BINS = 170  # an octave that ends below this has too few samples, and takes in all that lies under it
+
+
+class Octave(NamedTuple):
+    low: float  # FFT bins
+    high: float
+    baseband: Baseband
+
+    def covers(self, centres: np.ndarray) -> np.ndarray:
+        return (centres > self.low * (1 - _OVERLAP / 2)) & (centres < self.high * (1 + _OVERLAP / 2))
+
+
+def octaves(length: int, first_ratio: float = 2.0) -> list[Octave]:
+    """From Nyquist down, for a record of `length` samples. The top band spans `first_ratio` in frequency."""
+    found, high, low = [], length / 2, length / 2 / first_ratio
+    while high > _LEAST_BINS:
+        reach = high * (1 + _OVERLAP / 2) - low * (1 - _OVERLAP)
+        found.append(Octave(low, high, Baseband.around(length, (low + high) / 2, reach / 2)))
+        high, low = low, low / 2
+    return [*found, Octave(0, high, Baseband.around(length, 0, high * (1 + _OVERLAP)))]

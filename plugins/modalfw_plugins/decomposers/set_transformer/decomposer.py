@@ -1,0 +1,70 @@
+"""The `set-transformer` plugin."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from modalfw import Decomposition, InputError, Rejected, Setup, Signals
+from modalfw.learning import Example, Prediction
+from modalfw.weights import load_network
+from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
+from modalfw_plugins.decomposers.set_transformer.network import GateNetwork, relations
+from modalfw_plugins.decomposers.set_transformer.verdicts import objections, reasons
+
+NAME = "set-transformer"
+SHIPPED = Path(__file__).parent
+
+
+class SetTransformerDecomposer:
+    """Options: `rule="threshold"` judges by fixed limits instead of the network; `gate` is the least belief in a mode."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", 0.5)
+        if self.rule not in ("network", "threshold"):
+            raise InputError(f"The rule of {NAME} is 'network' or 'threshold', not {self.rule!r}.")
+        if not (isinstance(self.gate, int | float) and 0 <= self.gate <= 1):
+            raise InputError(f"The gate of {NAME} is a number from 0 to 1, not {self.gate!r}.")
+        self.network = load_network(GateNetwork, NAME, setup, SHIPPED)
+        self.loss_weights = {
+            "likelihood-support": 1.0,
+            "reconstruction": 0.1,
+            "modal-orthogonality": 1.0,
+            "spectral-independence": 1.0,
+        }
+
+    def decompose(self, signals: Signals) -> Decomposition:
+        found = propose(signals)
+        if not len(found):
+            return Decomposition()
+        modes, rejected = [], []
+        for mode, belief, reason in zip(found.modes(signals), self.beliefs(found).tolist(), reasons(found), strict=True):
+            if belief >= self.gate:
+                modes.append(replace(mode, damping_ratio=max(mode.damping_ratio, 1e-6), confidence=belief))
+            else:
+                rejected.append(Rejected(mode.frequency_hz, f"{reason} (confidence {belief:.2f})", mode.damping_ratio))
+        return Decomposition(tuple(modes), tuple(rejected))
+
+    def beliefs(self, found: Candidates) -> np.ndarray:
+        """[P] from 0 to 1."""
+        if self.rule == "threshold":
+            return (objections(found).max(1) <= 0).astype(float)
+        device = next(self.network.parameters()).device
+        features, related = (torch.tensor(x[None], dtype=torch.float32, device=device) for x in (found.features, relations(found)))
+        with torch.inference_mode():
+            present = torch.ones(1, len(found), dtype=torch.bool, device=device)
+            return self.network(features, related, present)[0].sigmoid().cpu().numpy()
+
+    def examples(
+        self, signals: Signals, find_modes: Callable[[Signals], Decomposition], rng: np.random.Generator
+    ) -> list[Example]:
+        from modalfw_plugins.decomposers.set_transformer.examples import make_examples
+
+        return make_examples(signals, rng)
+
+    def predict(self, examples: Sequence[Example]) -> Prediction:
+        from modalfw_plugins.decomposers.set_transformer.prediction import predict
+
+        return predict(self.network, examples)

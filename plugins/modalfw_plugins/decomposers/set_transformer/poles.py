@@ -1,0 +1,126 @@
+"""The poles of one band, by canonical variate analysis weighted against a load that comes and goes.
+
+Each stretch of time counts by the inverse of its innovation variance, so that a free decay between two bursts,
+which tells most about the structure, is not drowned by them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+from modalfw.dsp import variance_levels
+from modalfw_plugins.decomposers.set_transformer.windows import Windows
+
+C = dict(past=24, dirs=6, most=16, div=6, it=3, extra=1, lags=3, over=3.0, tol=1.05)
+_MOST_CONTRAST = 1e8  # between the largest and the smallest weight
+_LEAST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class BandPoles:
+    """P poles. Exponents are the logarithms of the discrete poles."""
+
+    exponents: np.ndarray  # [P]
+    deviations: np.ndarray  # [P] of an exponent's real or imaginary part
+    shapes: np.ndarray  # [P, S] scaled to a response of unit variance
+    significance: np.ndarray  # [P] the information that the pole alone carries, over the most that noise would
+    purity: np.ndarray  # [P] the share of the pole's state that no other pole's state explains
+    other_order: tuple[np.ndarray, np.ndarray]  # the exponents and shapes of a larger model
+    crowding: float  # the share of the possible states that are significant
+    contrast: float  # log of the innovation variance's arithmetic over its geometric mean
+
+
+def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
+    """The poles of `samples` [S, N], real or complex, or None if nothing in them can be told from noise."""
+    per_pole = 1 if np.iscomplexobj(samples) else 2
+    room = int(min(C["past"] * per_pole**0.5, (~missing).sum() / C["div"]))
+    if room < 2 * per_pole:
+        return None
+    series = _principal_components(samples, room // (3 * per_pole), int((~missing).sum() / 60 / per_pole))
+    width = series.shape[1]
+    lags = max(min(room // width, 16), C["lags"] if width > C["dirs"] else 2)
+    windows, past = Windows(series, 2 * lags), lags * width
+    usable = np.convolve(missing, np.ones(2 * lags), "valid") == 0 if missing.any() else np.ones(windows.count, bool)
+    rows = int(usable.sum())
+    if rows < max(_LEAST_ROWS, 3 * past):
+        return None
+    weights, gram, contrast = _weighted_gram(windows, usable, per_pole)
+
+    whiten_past, whiten_future = _inverse_factor(gram[:past, :past]), _inverse_factor(gram[past:, past:])
+    coupling = whiten_past @ gram[:past, past:] @ whiten_future.conj().T
+    squares, directions = np.linalg.eigh(coupling @ coupling.conj().T)
+    information = -np.log1p(-np.clip(squares[::-1], 0, 1 - 1e-12))
+    noise_edge = -np.log1p(-4 * past / rows * (1 - past / rows))  # of the canonical correlations of white noise
+    significant = int((information > noise_edge).sum())
+    if not significant:
+        return None
+    most = past - width if lags > 2 else past
+    order = min(significant + C["extra"] * per_pole, most)
+    larger = min(order + 3 * per_pole, past)
+
+    to_states = whiten_past.conj().T @ directions[:, ::-1][:, :larger]  # the states are uncorrelated, of unit size
+    transition = to_states.conj().T @ gram[:past, width : past + width] @ to_states
+    next_gram = to_states.conj().T @ gram[width : past + width, width : past + width] @ to_states
+    states = (windows.times(to_states) * weights[:, None]).conj().astype(samples.dtype)
+    outputs = (samples[:, lags : lags + windows.count] @ states).T / np.sqrt(weights.sum())
+
+    values, to_modes = np.linalg.eig(transition[:order, :order])
+    from_modes = np.linalg.pinv(to_modes) if np.linalg.cond(to_modes, 1) > 1e12 else np.linalg.inv(to_modes)
+    inflation = (np.abs(from_modes) ** 2).sum(1)
+    innovation = (to_modes.conj() * (next_gram[:order, :order] @ to_modes)).sum(0).real - np.abs(values) ** 2
+    other_values, to_other = np.linalg.eig(transition)
+    exponents = np.log(values + 1e-30j)
+    return BandPoles(
+        exponents=exponents,
+        deviations=np.sqrt(np.maximum(innovation, 1e-14) * inflation / (2 * rows)) / np.exp(exponents.real),
+        shapes=from_modes @ outputs[:order],
+        significance=np.abs(from_modes) ** 2 @ information[:order] / inflation / noise_edge,
+        purity=1 / inflation,
+        other_order=(np.log(other_values + 1e-30j), np.linalg.solve(to_other, outputs)),
+        crowding=significant / past,
+        contrast=contrast,
+    )
+
+
+def _principal_components(samples: np.ndarray, affordable: int, ample: int) -> np.ndarray:
+    """[N, R] the strongest few, and in a long record all that stand over the weakest."""
+    powers, directions = np.linalg.eigh((samples @ samples.conj().T).astype(np.result_type(samples, float)))
+    strong = int((powers > C["over"] * max(powers[0], 1e-5 * powers[-1])).sum())
+    count = max(min(C["dirs"], affordable), min(strong, C["most"], ample), 1)
+    components = samples.T @ directions[:, ::-1][:, :count].conj().astype(samples.dtype)
+    return components.astype(directions.dtype) / np.sqrt(max(powers[-1], 1e-60) / samples.shape[1])
+
+
+def _weighted_gram(windows: Windows, usable: np.ndarray, per_pole: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Alternate between a one-step predictor and the level of its errors. Returns the weights, Gram matrix, contrast."""
+    width, ahead = windows.width, windows.lags // 2
+    past = ahead * width
+    present = slice(past, past + width)
+    weights, levels, contrast = usable.astype(float), np.ones(windows.count + ahead), 0.0
+    for rounds_left in range(C["it"], -1, -1):
+        gram = windows.gram(weights)
+        gram[np.diag_indices_from(gram)] += 1e-11 * gram.diagonal().real.max()
+        if not rounds_left:
+            break
+        predictor = np.linalg.solve(gram[:past, :past], gram[:past, present])
+        errors = windows.times(np.concatenate([-predictor, np.eye(width)])).view(float)
+        covariance = gram[present, present] - gram[present, :past] @ predictor
+        freedom = np.trace(covariance).real ** 2 / (np.abs(covariance) ** 2).sum() / per_pole
+        found = variance_levels(np.einsum("nk,nk->n", errors, errors)[usable], 0.8 * min(freedom, 2))
+        found = np.maximum(found, found.max() / _MOST_CONTRAST)
+        change = found / levels[: windows.count][usable]
+        if change.mean() * (1 / change).mean() < C["tol"]:
+            break
+        levels[:] = 0
+        levels[: windows.count][usable] = found
+        contrast = float(np.log(found.mean()) - np.log(found).mean())
+        loudest = np.maximum.reduce([levels[step : step + windows.count] for step in range(ahead)])
+        weights = np.divide(found.min(), loudest, out=np.zeros(windows.count), where=usable)
+    return weights, gram, contrast
+
+
+def _inverse_factor(gram: np.ndarray) -> np.ndarray:
+    """The inverse of the lower Cholesky factor."""
+    (invert,) = get_lapack_funcs(("trtri",), (gram,))
+    return invert(np.linalg.cholesky(gram), lower=1)[0]

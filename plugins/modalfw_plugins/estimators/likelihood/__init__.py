@@ -1,0 +1,1 @@
+"""The default estimator: each mode is isolated by a spatial filter and fitted by maximum likelihood."""

@@ -1,0 +1,106 @@
+"""Choosing the likelihood for each mode, and judging what it finds."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from modalfw import Decomposition, Mode, Rejected, Setup, Signals
+from modalfw.dsp import ResonanceFit
+from modalfw.mode import mac
+from modalfw_plugins.estimators.likelihood.changing import fit_changing
+from modalfw_plugins.estimators.likelihood.scene import E, Scene
+from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
+from modalfw_plugins.estimators.likelihood.steady import fit_steady
+
+_TONE_DAMPING = 5e-4  # a line that is surely sharper than this is a machine's
+_MOST_DAMPING = 0.25
+_MOST_FREQUENCY_STD = 0.025  # relative
+_MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
+
+
+class Likelihood:
+    """Frequency, damping and their standard deviations by maximum likelihood, under a steady or a changing load."""
+
+    def __init__(self, setup: Setup) -> None:
+        pass
+
+    def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
+        rejected, harmonics = list(decomposition.rejected), list(decomposition.harmonics_hz)
+        proposed = []
+        for mode in decomposition.modes:
+            if 2 < mode.frequency_hz * signals.duration_s < len(signals.values) / 2:
+                proposed.append(mode)
+            else:
+                rejected.append(Rejected(mode.frequency_hz, "outside what the record resolves", mode.damping_ratio))
+        if not proposed:
+            return replace(decomposition, modes=(), rejected=tuple(rejected))
+
+        scene = Scene(signals, proposed)
+        fits = [_fit(scene, index) for index in range(len(proposed))]
+        shapes, deviations = refine_shapes(scene, proposed, fits)
+        clearances = scene.signal_to_noise_db().tolist()
+        modes: list[Mode] = []
+        for index in sorted(range(len(fits)), key=lambda index: abs(fits[index].centre - scene.natural[index])):
+            start, fit = proposed[index], fits[index]
+            if reason := _fault(fit, scene, index):
+                rejected.append(Rejected(start.frequency_hz, reason, start.damping_ratio))
+                continue
+            mode = replace(
+                start,
+                frequency_hz=fit.centre / signals.duration_s,
+                frequency_std_hz=fit.centre_std / signals.duration_s,
+                damping_ratio=_positive_mean(fit.width, fit.width_std) / fit.centre,
+                damping_std=fit.width_std / fit.centre,
+                complex_shape=shapes[index],
+                sensor_shape_std=deviations[index],
+                signal_to_noise_db=clearances[index],
+            )
+            if fit.width + 2 * fit.width_std < _TONE_DAMPING * fit.centre:
+                harmonics.append(mode.frequency_hz)
+            elif twin := next((other for other in modes if _are_one(mode, other)), None):
+                reason = f"the same resonance as the mode at {twin.frequency_hz:.4g} Hz"
+                rejected.append(Rejected(start.frequency_hz, reason, start.damping_ratio))
+            else:
+                modes.append(mode)
+        modes.sort(key=lambda mode: mode.frequency_hz)
+        return replace(decomposition, modes=tuple(modes), rejected=tuple(rejected), harmonics_hz=tuple(harmonics))
+
+
+def _fit(scene: Scene, index: int) -> ResonanceFit:
+    """The spectrum is the cheaper and wider view; the Kalman filter also copes with bursts, gaps and few cycles."""
+    needs_time = scene.widths[index] < E["few"] or scene.signals.missing.mean() > _MOST_MISSING
+    in_time = fit_changing(scene, index, 0.0 if needs_time else E["gain"])
+    if not _fault(in_time, scene, index):
+        return in_time
+    steady = fit_steady(scene, index, in_time.burstiness)
+    if _fault(steady, scene, index) and not in_time.converged:
+        return fit_changing(scene, index, 0.0)
+    return steady
+
+
+def _fault(fit: ResonanceFit, scene: Scene, index: int) -> str | None:
+    """Why the fit shows no mode where one was proposed."""
+    if not fit.converged or not 0 < fit.centre < scene.length / 2:
+        return "the likelihood shows no resonance there"
+    leeway = max(2 * scene.widths[index] + 3 * fit.centre_std, 0.02 * fit.centre, 1.5)
+    if abs(fit.centre - scene.natural[index]) > leeway:
+        return "the likelihood peaks elsewhere"
+    if fit.width > _MOST_DAMPING * fit.centre:
+        return f"too broad for a mode ({100 * fit.width / fit.centre:.0f} % damping)"
+    if fit.centre_std > _MOST_FREQUENCY_STD * fit.centre:
+        return f"its frequency is uncertain by {100 * fit.centre_std / fit.centre:.1f} %"
+    return None
+
+
+def _are_one(first: Mode, second: Mode) -> bool:
+    width = max(first.damping_ratio, second.damping_ratio) * first.frequency_hz
+    spread = math.hypot(first.frequency_std_hz or 0, second.frequency_std_hz or 0)
+    near = abs(first.frequency_hz - second.frequency_hz) < max(width, 2 * spread)
+    return near and bool(mac(first.sensor_shape, second.sensor_shape) > 0.9)
+
+
+def _positive_mean(value: float, deviation: float) -> float:
+    """The mean of a normal estimate, given that the truth is positive."""
+    score = max(value / deviation, -5.0)
+    return deviation * (score + math.sqrt(2 / math.pi) * math.exp(-score * score / 2) / math.erfc(-score / math.sqrt(2)))

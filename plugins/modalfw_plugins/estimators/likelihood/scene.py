@@ -1,0 +1,106 @@
+"""The record as the estimator sees it: cross-spectra on a grid that is fine only near the modes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from modalfw import Mode, Signals
+from modalfw.dsp import channel_scales
+
+E = dict(reg=1e-4, null=0.0, lo=0.2, hi=4, G=200, z=3, B=0.25, W=20, minN=128, gain=1.3, few=3, thr=0.5, nb=3, focus=5, pair=1, rho=4)
+_STRETCH_EDGES = np.array([-32, -16, -8, -4, -2, 2, 4, 8, 16, 32])
+_SPARE_DIRECTIONS = 24  # beyond one for each mode, in a record of very many channels
+
+
+class Scene:
+    """Frequencies are in FFT bins. Channels are evened out in noise, and may be mixed into fewer directions."""
+
+    def __init__(self, signals: Signals, modes: Sequence[Mode]) -> None:
+        self.signals, self.length = signals, len(signals.values)
+        self.natural = np.array([mode.frequency_hz for mode in modes]) * signals.duration_s
+        self.widths = np.clip([mode.damping_ratio for mode in modes], 0, 0.5) * self.natural
+        scales = channel_scales(signals.spectrum)
+        shapes = np.array([mode.sensor_shape for mode in modes]) / scales
+        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+        if len(scales) > len(modes) + _SPARE_DIRECTIONS:
+            basis = _leading_directions(signals.spectrum, scales, shapes)
+            self.to_channels, self.shapes = basis * scales, shapes @ basis.T
+            self.spectrum = (basis / scales).astype(np.float32) @ signals.spectrum
+        else:
+            self.to_channels, self.shapes = np.diag(scales), shapes
+            self.spectrum = signals.spectrum * (1 / scales)[:, None]
+
+        edges = self._group_edges()
+        self.counts, self.centres = np.diff(edges).astype(float), (edges[:-1] + edges[1:] - 1) / 2
+        parts = np.ascontiguousarray(self.spectrum).view(np.float32)
+        self.cross = np.empty((len(self.counts), len(parts), len(parts)))  # [G, S, S] real parts, averaged
+        for matrix, start, stop in zip(self.cross, (2 * edges).tolist(), (2 * edges[1:]).tolist(), strict=False):
+            group = parts[:, start:stop].astype(float)
+            np.dot(group, group.T, out=matrix)
+        self.cross /= self.counts[:, None, None]
+        self.filters = self._spatial_filters()  # [M, S] each passes its own mode unchanged
+        self.powers = self.power_along(self.filters)  # [M, G]
+        self.heights = self._heights(self.powers)  # [M]
+
+    def power_along(self, directions: np.ndarray) -> np.ndarray:
+        """[K, G] the spectra of the mixes `directions` [K, S]."""
+        products = (directions[:, :, None] * directions[:, None]).reshape(len(directions), -1)
+        return np.maximum(products @ self.cross.reshape(len(self.cross), -1).T, 1e-30)
+
+    def peak_shapes(self) -> np.ndarray:
+        """[M, G] each mode's resonance curve, with a peak of one."""
+        reach = np.maximum(self.widths, 0.7)[:, None]
+        return reach**2 / (reach**2 + (self.centres - self.natural[:, None]) ** 2)
+
+    def signal_to_noise_db(self) -> np.ndarray:
+        """[M] each peak over its floor: the quietest stretch within 32 half-widths, on its louder side."""
+        distance = (self.centres - self.natural[:, None]) / np.maximum(self.widths, 1.5)[:, None]
+        stretch = np.searchsorted(_STRETCH_EDGES, distance)
+        inside = (stretch[..., None] == np.arange(1, len(_STRETCH_EDGES))) * self.counts[:, None]
+        bins = inside.sum(1)
+        means = np.where(bins > 0, (self.powers[:, None] @ inside)[:, 0] / np.maximum(bins, 1), np.inf)
+        sides = np.array([means[:, :4].min(1), means[:, 5:].min(1)])
+        floors = np.where(np.isfinite(sides), sides, self.powers.min(1)).max(0)
+        return 10 * np.log10(self.heights / floors)
+
+    def _heights(self, powers: np.ndarray) -> np.ndarray:
+        """[M] the peak of each mode's resonance in its own row of `powers` [M, G]."""
+        curves = self.peak_shapes()
+        near = (curves >= np.minimum(0.3, curves.max(1, keepdims=True))) * self.counts
+        return (near * powers).sum(1) / (near * curves).sum(1)
+
+    def _group_edges(self) -> np.ndarray:
+        top = (self.length + 1) // 2
+        # A group is at most half of a mode's half-width, or a quarter of its distance from the mode.
+        steps = np.concatenate([np.arange(0, 2, 0.5), 2 * 1.25 ** np.arange(64)])
+        probes = self.natural[:, None] + np.maximum(self.widths, 2)[:, None] * np.concatenate([steps, -steps]) / 2
+        probes = np.unique(np.clip(np.concatenate([probes.ravel(), np.geomspace(2, top, 100)]), 2, top).round())
+        size = np.maximum(np.abs(probes[:, None] - self.natural) / 4, self.widths / 2).min(1)
+        density = 1 / np.maximum(np.minimum(size, probes / 8), 1)
+        total = np.concatenate([[0], np.cumsum(np.diff(probes) * (density[1:] + density[:-1]) / 2)])
+        return np.unique(np.interp(np.linspace(0, total[-1], int(total[-1]) + 2), total, probes).round()).astype(int)
+
+    def _spatial_filters(self) -> np.ndarray:
+        """The mixes of channels that leave least of everything else, weighted to where each mode is informative."""
+        filters, size = self.shapes, self.shapes.shape[1]
+        ratio = self.centres / self.natural[:, None]
+        distance = (self.centres - self.natural[:, None]) / np.maximum(self.widths, 0.7)[:, None]
+        focus = self.counts * ((ratio > E["lo"]) & (ratio < 2)) / np.sqrt(1 + (distance / E["focus"]) ** 2) + 1e-9
+        curves = self.peak_shapes() * (2 * ratio**2 / (1 + ratio)) ** 2
+        for _ in range(2):
+            powers = self.power_along(filters)
+            floor = np.where(np.abs(np.log(ratio)) < 0.4, powers, powers.max()).min(1, keepdims=True)
+            weights = focus / (self._heights(powers)[:, None] * curves + floor)
+            covariances = (weights @ self.cross.reshape(len(self.cross), -1)).reshape(-1, size, size)
+            covariances += E["reg"] / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
+            filters = np.linalg.solve(covariances, self.shapes[..., None])[..., 0]
+            filters /= (filters * self.shapes).sum(1, keepdims=True)
+        return filters
+
+
+def _leading_directions(spectrum: np.ndarray, scales: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """[K, S] orthonormal rows that span the shapes and the strongest of the rest."""
+    parts = np.ascontiguousarray(spectrum).view(np.float32)
+    covariance = (parts @ parts.T) / np.outer(scales, scales)
+    _, directions = np.linalg.eigh(covariance / np.trace(covariance) + 1e4 * shapes.T @ shapes)
+    return directions[:, -len(shapes) - _SPARE_DIRECTIONS :].T

@@ -1,0 +1,24 @@
+"""A gate should be open for the poles that more data bear out."""
+
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from modalfw import PluginError
+from modalfw.learning import Prediction
+from modalfw_plugins.losses.reconstruction import WithoutOptions
+
+
+class LikelihoodSupport(WithoutOptions):
+    """Cross-entropy between `extras["gate_logits"]` and `extras["support"]`, weighted by `extras["gate_weights"]`.
+
+    All three are [B,P]; the weights are zero for padding. The support of a pole found in a part of a record is 1 if
+    the likelihood of the whole record has a resonance there, and 0 if not.
+    """
+
+    def __call__(self, prediction: Prediction) -> Tensor:
+        try:
+            logits, support, weights = (prediction.extras[key] for key in ("gate_logits", "support", "gate_weights"))
+        except KeyError as error:
+            raise PluginError(f"The loss 'likelihood-support' needs a stage that predicts {error}.") from None
+        losses = binary_cross_entropy_with_logits(logits, support, weights, reduction="none")
+        return (losses.sum(1) / weights.sum(1).clamp(min=1)).mean()
