@@ -58,10 +58,10 @@ struct Dispatched<Result(Arguments...)> {
 #else
 #define MODALFW_VARIANTS(name) portable::name
 #endif
-#define MODALFW_CPU_KERNEL(name, ...)                  \
-  MODALFW_DECLARE_VARIANT(portable, name, __VA_ARGS__) \
-  MODALFW_DECLARE_VARIANT(avx2, name, __VA_ARGS__)     \
-  MODALFW_DECLARE_VARIANT(avx512, name, __VA_ARGS__)   \
-  namespace cpu {                                      \
+#define MODALFW_CPU_KERNEL(name, ...)                               \
+  MODALFW_DECLARE_VARIANT(portable, name, __VA_ARGS__)              \
+  MODALFW_DECLARE_VARIANT(avx2, name, __VA_ARGS__)                  \
+  MODALFW_DECLARE_VARIANT(avx512, name, __VA_ARGS__)                \
+  namespace cpu {                                                   \
   constexpr Dispatched<__VA_ARGS__> name{{MODALFW_VARIANTS(name)}}; \
   }

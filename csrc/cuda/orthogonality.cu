@@ -12,10 +12,10 @@ constexpr int kColumns = 4, kBlockColumns = kThreads * kColumns;
 constexpr int kGroup = 8;
 
 struct Workspace {
-  int64_t span, spans;     // a span's columns, and the spans of a record
-  double* losses;          // [B]
-  Table<double> scratch;   // [B]
-  Table<float> moments;    // [B, spans]
+  int64_t span, spans;    // a span's columns, and the spans of a record
+  double* losses;         // [B]
+  Table<double> scratch;  // [B]
+  Table<float> moments;   // [B, spans]
   unsigned* records_done;
 };
 
@@ -54,7 +54,8 @@ struct Rows {
 
   __device__ __forceinline__ void read(int column, float (&values)[Size]) const {
 #pragma unroll
-    for (int p = 0; p < Size; ++p) values[p] = p < count && column < columns ? float(data[p * stride + column]) : centres[p];
+    for (int p = 0; p < Size; ++p)
+      values[p] = p < count && column < columns ? float(data[p * stride + column]) : centres[p];
 #pragma unroll
     for (int p = 0; p < Size; ++p) values[p] -= centres[p];
   }
@@ -163,7 +164,8 @@ __global__ void __launch_bounds__(kThreads) mix_tiles(OrthogonalityBackward prob
     for (int j = 0; j < kRowsInFlight; ++j)
 #pragma unroll
       for (int k = 0; k < kColumns; ++k)
-        values[j][k] = j < count && k * kThreads < columns ? float(from[j * responses.values.row_stride + k * kThreads]) : 0.f;
+        values[j][k] =
+            j < count && k * kThreads < columns ? float(from[j * responses.values.row_stride + k * kThreads]) : 0.f;
 #pragma unroll
     for (int j = 0; j < kRowsInFlight; ++j) {
       const float centre = j < count ? mixing.centre(first_j + j) : 0.f;
@@ -219,7 +221,8 @@ void orthogonality(const Orthogonality& problem, void* memory, Queue queue) {
 
 void orthogonality_backward(const OrthogonalityBackward& problem, Queue queue) {
   const Responses& responses = problem.responses;
-  const unsigned tiles = ceil_div(responses.time.size, kBlockColumns), groups = ceil_div(responses.modes.size, kMostModes);
+  const unsigned tiles = ceil_div(responses.time.size, kBlockColumns),
+                 groups = ceil_div(responses.modes.size, kMostModes);
   with_element(responses.values.dtype, [&](auto element) {
     with_held_modes(responses.modes.size, [&](auto held) {
       launch(mix_tiles<decltype(element), decltype(held)::value>, responses.records * tiles * groups, kThreads, queue,

@@ -21,7 +21,7 @@ struct alignas(kColumns * sizeof(Element)) Four {
 };
 
 struct Workspace {
-  int64_t tiles;  // for each record
+  int64_t tiles;      // for each record
   double* losses;     // [B, tiles]
   float* shape_sums;  // [B, tiles, N, P]
 };
@@ -143,7 +143,8 @@ struct Worker {
       for (int p = 0; p < Held; p += 4) shape[p / 4] = shared.shapes[p / 4][staged + node_at(step)];
       float residual[kColumns];
 #pragma unroll
-      for (int k = 0; k < kColumns; ++k) residual[k] = Wide ? others[step][k] - float(target.at[k]) : -float(target.at[k]);
+      for (int k = 0; k < kColumns; ++k)
+        residual[k] = Wide ? others[step][k] - float(target.at[k]) : -float(target.at[k]);
 #pragma unroll
       for (int p = 0; p < Held; ++p)
 #pragma unroll
@@ -247,10 +248,12 @@ __global__ void __launch_bounds__(kThreads, Held < kMostModes ? 3 : 2)
 __global__ void __launch_bounds__(kThreads) join_tiles(Reconstruction problem, Workspace workspace) {
   if (blockIdx.x == 0) return write_loss(workspace.losses, problem.records * workspace.tiles, problem.loss);
   const int64_t entries = problem.nodes.size * problem.modes.size;
-  const int64_t index = int64_t(blockIdx.x - 1) * kThreads + threadIdx.x, record = index / entries, entry = index % entries;
+  const int64_t index = int64_t(blockIdx.x - 1) * kThreads + threadIdx.x, record = index / entries,
+                entry = index % entries;
   if (record >= problem.records) return;
   double sum = 0;
-  if (entry / problem.modes.size < problem.nodes.used(record) && entry % problem.modes.size < problem.modes.used(record)) {
+  if (entry / problem.modes.size < problem.nodes.used(record) &&
+      entry % problem.modes.size < problem.modes.used(record)) {
     const float* parts = workspace.shape_sums + record * workspace.tiles * entries + entry;
     const int64_t tiles = ceil_div(problem.time.used(record), kBlockColumns);
 #pragma unroll 8
@@ -273,8 +276,8 @@ void reconstruction(const Reconstruction& problem, void* memory, Queue queue) {
   with_element(problem.target.dtype, [&](auto element) {
     with_held_modes(modes, [&](auto held) {
       using Element = decltype(element);
-      const auto kernel = modes > kMostModes ? fit_tiles<Element, kMostModes, true>
-                                             : fit_tiles<Element, decltype(held)::value, false>;
+      const auto kernel =
+          modes > kMostModes ? fit_tiles<Element, kMostModes, true> : fit_tiles<Element, decltype(held)::value, false>;
       launch(kernel, problem.records * tiles * groups, kThreads, queue, problem, workspace, groups);
     });
   });

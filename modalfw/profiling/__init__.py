@@ -1,6 +1,6 @@
 """Where the time goes: in the losses, and in the stages of the pipeline. See docs/profiling.md."""
 
-from modalfw.profiling.losses import LossTiming, Size, compare_losses
+from modalfw.profiling.losses import LossTiming, Size, compare_losses, parse_dtype, run_losses
 from modalfw.profiling.machine import Machine, measure_machine
 from modalfw.profiling.stages import StageTiming, time_stages
 from modalfw.profiling.trace import chrome_trace
@@ -13,5 +13,7 @@ __all__ = [
     "chrome_trace",
     "compare_losses",
     "measure_machine",
+    "parse_dtype",
+    "run_losses",
     "time_stages",
 ]

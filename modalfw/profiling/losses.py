@@ -1,5 +1,7 @@
 """The fused losses against batched and compiled torch, forward plus backward."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from torch import Tensor
 from modalfw import ops
 from modalfw.errors import InputError
 from modalfw.ops import plain
+from modalfw.ops.buffers import DTYPES
 from modalfw.ops.registration import has_kernel
 from modalfw.profiling.clock import Step, as_cuda_graph, time_in_turns
 from modalfw.profiling.machine import Machine
@@ -33,9 +36,16 @@ class Size(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Size":
         parts = [part.strip() for part in text.split(",")]
-        if len(parts) != 4 or not all(part.isdecimal() and int(part) > 0 for part in parts):
+        if len(parts) != 4 or not all(part.isdecimal() and 0 < int(part) < 2**31 for part in parts):
             raise InputError(f"A size is four positive integers B,N,P,T, such as 64,50,7,2000, not {text!r}.")
         return cls(*map(int, parts))
+
+
+def parse_dtype(name: str) -> torch.dtype:
+    named = {str(dtype).removeprefix("torch."): dtype for dtype in DTYPES}
+    if name not in named:
+        raise InputError(f"The dtype must be one of {', '.join(named)}, not {name!r}.")
+    return named[name]
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,12 @@ def compare_losses(
     """
     device = torch.device(machine.device)
     with ops.use_kernels("all"), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
-        return [row for loss in LOSSES for row in _compare(loss, size, machine, dtype, seconds, compiled)]
+        try:
+            return [row for loss in LOSSES for row in _compare(loss, size, machine, dtype, seconds, compiled)]
+        except RuntimeError as error:
+            if re.search("out of memory|can't allocate memory|size calculation overflowed", str(error)):
+                raise InputError(f"A batch of size {size} does not fit in the memory of {device}.") from error
+            raise
 
 
 def run_losses(size: Size, device: str, dtype: torch.dtype = torch.float32) -> None:
@@ -82,9 +97,7 @@ def _compare(
     peaks = {method: peak_bytes(step, device) for method, step in steps.items()}
     memory_floor = sum(tensor.nbytes * (1 + tensor.requires_grad) for tensor in inputs) / machine.bytes_per_second
     # Flops for each sample of a response: three products with the shapes, or half a Gram matrix and one mixing.
-    flops = inputs[0 if loss == "orthogonality" else 1].numel() * (
-        3 * size.modes if loss == "orthogonality" else 6 * size.nodes
-    )
+    flops = size.records * size.modes * size.length * (6 * size.nodes if loss == "reconstruction" else 3 * size.modes)
     floor = max(memory_floor, flops / machine.flops_per_second)
     for cuda_graph in (False, True) if device.type == "cuda" else (False,):
         rivals = {method: as_cuda_graph(step) if cuda_graph else step for method, step in steps.items()}
@@ -132,7 +145,8 @@ def _steps(loss: str, inputs: list[Tensor], compiled: bool) -> dict[str, Step]:
         torch.compiler.reset()  # or, after a few sizes, torch stops compiling this function
         steps["compiled"] = step_of(torch.compile(getattr(plain, loss), fullgraph=True, dynamic=False))
         try:
-            steps["compiled"]()
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch's, about its own code
+                steps["compiled"]()
         except torch._dynamo.exc.BackendCompilerFailed as error:
             raise InputError(f"torch.compile does not work here; try --no-compile. {describe(error)[:200]}") from error
     return steps

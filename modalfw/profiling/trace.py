@@ -40,5 +40,4 @@ def peak_bytes(step: Step, device: torch.device) -> int:
     finally:
         threads = torch.autograd._disable_profiler_legacy()
     changes = [event for events in threads for event in events if event.kind() == "memory_alloc"]
-    changes.sort(key=lambda event: event.start_us())
     return max(accumulate((event.cpu_memory_usage() for event in changes), initial=0))
