@@ -1,0 +1,1 @@
+"""What the classic methods share: `ssi`, `efdd` and `peak-rdt`."""
