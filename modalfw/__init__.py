@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from modalfw import ops as ops
+    from modalfw.dgl_graphs import from_dgl as from_dgl
+    from modalfw.dgl_graphs import to_dgl as to_dgl
     from modalfw.engine import Engine as Engine
     from modalfw.engine import identify as identify
     from modalfw.errors import InputError as InputError
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy or torch.
 _EXPORTS = {
+    "dgl_graphs": ("from_dgl", "to_dgl"),
     "engine": ("Engine", "identify"),
     "errors": ("InputError", "ModalError", "ModelError", "PluginError"),
     "geometry": ("Geometry",),

@@ -17,13 +17,20 @@ from modalfw.contracts import checked_decomposition, checked_fields
 from modalfw.errors import InputError, ModalError, ModelError, PluginError
 from modalfw.geometry import AXES, Geometry
 from modalfw.mode import Mode, Rejected, aligned
+from modalfw.models import load_choices, merged_options
 from modalfw.record import Record
-from modalfw.registry import Registry, describe, installed_plugins
+from modalfw.registry import Registry, blamed, describe, installed_plugins
 from modalfw.result import Result
 from modalfw.signals import Signals
 from modalfw.stages import Decomposition, Setup
 
 Watcher = Callable[[str], AbstractContextManager[Any]]
+_DEFAULTS = {
+    "imputer": "feature-propagation",
+    "decomposer": "set-transformer",
+    "estimator": "likelihood",
+    "shape-encoder": "graphsage",
+}
 
 
 def _unwatched(stage: str) -> AbstractContextManager[Any]:
@@ -35,15 +42,17 @@ class Engine:
 
     `band` keeps only the modes between two frequencies in Hz. `model` is a folder written by `modalfw fit`.
     `options` holds settings for each plugin by its name, such as `{"ssi": {"block_rows": 40}}`.
+    A plugin or option that is not given is the one that the model was trained with, or else the default:
+    feature-propagation, set-transformer, likelihood and graphsage.
     """
 
     def __init__(
         self,
         *,
-        imputer: str = "feature-propagation",
-        decomposer: str = "set-transformer",
-        estimator: str = "likelihood",
-        shape_encoder: str = "graphsage",
+        imputer: str | None = None,
+        decomposer: str | None = None,
+        estimator: str | None = None,
+        shape_encoder: str | None = None,
         band: tuple[float, float] | None = None,
         model: str | os.PathLike[str] | None = None,
         device: str = "cpu",
@@ -51,15 +60,15 @@ class Engine:
         registry: Registry | None = None,
     ) -> None:
         self.registry = registry or installed_plugins()
+        trained, trained_options = load_choices(None if model is None else Path(model))
+        given = dict(zip(_DEFAULTS, (imputer, decomposer, estimator, shape_encoder), strict=True))
         self.names = {
-            "imputer": imputer,
-            "decomposer": decomposer,
-            "estimator": estimator,
-            "shape-encoder": shape_encoder,
+            kind: trained.get(kind, _DEFAULTS[kind]) if name is None else name for kind, name in given.items()
         }
         offers = {kind: self.registry.find(kind, name) for kind, name in self.names.items()}
         self.band = _checked_band(band)
-        self.options = {name: dict(settings) for name, settings in (options or {}).items()}
+        in_use = {name: own for name, own in trained_options.items() if name in self.names.values()}
+        self.options = merged_options(in_use, options or {})
         for name in self.options.keys() - self.names.values():
             raise InputError(
                 f"There are options for {name!r}, but the plugins in use are {', '.join(self.names.values())}."
@@ -104,7 +113,7 @@ class Engine:
             modes=tuple(_on_all_channels(mode, cleaned) for mode in modes),
             rejected=tuple(sorted(found.rejected, key=lambda candidate: candidate.frequency_hz)),
             harmonics_hz=tuple(sorted(map(float, cleaned.harmonics_hz + found.harmonics_hz))),
-            warnings=cleaned.warnings + found.warnings,
+            warnings=record.warnings + cleaned.warnings + found.warnings,
             unobserved_directions=geometry and tuple(AXES[axis] for axis in np.flatnonzero(~geometry.observed_axes)),
             source=_source(record),
             produced_by=self._produced_by,
@@ -142,13 +151,8 @@ class Engine:
     @contextmanager
     def _running(self, kind: str, watch: Watcher) -> Iterator[Any]:
         """Yield a stage, and put its name on anything unexpected that it raises."""
-        try:
-            with watch(kind):
-                yield self.stages[kind]
-        except (ModalError, MemoryError):
-            raise
-        except Exception as error:
-            raise PluginError(f"The {kind} {self.names[kind]!r} failed: {describe(error)}") from error
+        with blamed(kind, self.names[kind]), watch(kind):
+            yield self.stages[kind]
 
     def __repr__(self) -> str:
         return f"<Engine {', '.join(f'{kind}={name}' for kind, name in self.names.items())}>"

@@ -70,3 +70,11 @@ class Hooks:
         The object is called with a `modalfw.learning.Prediction` (shapes [B,N,P], responses [B,P,T], measured target
         [B,N,T]) and returns a differentiable scalar tensor.
         """
+
+    @hookspec
+    def modalfw_presets(self) -> "Mapping[str, Factory] | None":
+        """Presets for `modalfw fit --preset`.
+
+        `settings()` returns a dict of arguments of `modalfw.Engine` and `modalfw.training.Settings`: plugins, their
+        options and a training schedule. Whatever the user gives overrides them.
+        """

@@ -22,6 +22,7 @@ HOOKS = {
     "imputer": "modalfw_imputers",
     "shape-encoder": "modalfw_shape_encoders",
     "loss": "modalfw_losses",
+    "preset": "modalfw_presets",
 }
 _METHODS = {
     "reader": "read",
@@ -30,6 +31,7 @@ _METHODS = {
     "imputer": "impute",
     "shape-encoder": "encode",
     "loss": "__call__",
+    "preset": "settings",
 }
 
 

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 def fit(
     paths: shared.InputPaths,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model; see `identify --model`.")],
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Other defaults for all that follows, such as paper.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Default: 30.")] = None,
     seed: shared.Seed = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
@@ -53,6 +56,7 @@ def fit(
     from modalfw import training
     from modalfw.cli.inputs import Inputs
     from modalfw.cli.threads import limited_threads
+    from modalfw.training.presets import resolve
 
     options = shared.plugin_options(option)
     settings = {
@@ -63,20 +67,18 @@ def fit(
         "batch_size": batch_size,
         "learning_rate": learning_rate,
         "half_life": half_life,
-        "loss_weights": dict(map(_loss_weight, loss or ())),
+        "loss_weights": dict(map(_loss_weight, loss or ())) or None,
+        "imputer": imputer,
+        "decomposer": decomposer,
+        "estimator": estimator,
+        "shape_encoder": shape_encoder,
+        "options": options,
     }
+    plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
     inputs = Inputs(paths, fs, geometry, options)
     if not inputs.files:
         finish(0, len(inputs.failed))
-    engine = shared.start_engine(
-        options,
-        imputer=imputer,
-        decomposer=decomposer,
-        estimator=estimator,
-        shape_encoder=shape_encoder,
-        model=model,
-        device=device,
-    )
+    engine = shared.start_engine(**plugins, model=model, device=device)
     with limited_threads(threads or 1), _progress_bars() as listener:
         fitted = training.fit(
             inputs,
@@ -87,7 +89,7 @@ def fit(
             overwrite=overwrite,
             progress=listener,
             on_error=lambda record, error: inputs.fail(Path(record.name), error),
-            **{key: value for key, value in settings.items() if value is not None},
+            **schedule,
         )
     for reason in fitted.untrained.values():
         warn(f"{reason} It keeps its weights.")

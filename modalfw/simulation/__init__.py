@@ -1,10 +1,11 @@
 """Simulated structures with known modes: for demonstrations, tests and label-free training."""
 
 from modalfw.simulation.loads import LOADS
+from modalfw.simulation.paper_trusses import paper_truss
 from modalfw.simulation.population import Simulated, simulate
 from modalfw.simulation.scoring import Score, match, score
 from modalfw.simulation.sensing import NOISES
 from modalfw.simulation.structures import STRUCTURES
 from modalfw.simulation.truth import Truth
 
-__all__ = ["LOADS", "NOISES", "STRUCTURES", "Score", "Simulated", "Truth", "match", "score", "simulate"]
+__all__ = ["LOADS", "NOISES", "STRUCTURES", "Score", "Simulated", "Truth", "match", "paper_truss", "score", "simulate"]

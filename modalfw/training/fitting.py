@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +19,7 @@ from modalfw.training.examples import NothingToLearn, OnError, prepare, trainabl
 from modalfw.training.history import History
 from modalfw.training.loop import stage_files, train
 from modalfw.training.objective import Objective
+from modalfw.training.presets import resolve
 from modalfw.training.progress import Listener, unheard
 from modalfw.training.settings import Settings
 
@@ -35,6 +36,7 @@ def fit(
     out: str | os.PathLike[str],
     *,
     engine: Engine | None = None,
+    preset: str | None = None,
     stages: Sequence[str] | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -45,10 +47,11 @@ def fit(
     """Train the decomposer, then the shape encoder on the modes that it finds, and write the model folder `out`.
 
     `settings` are those of `Settings` and, unless `engine` is given, of `Engine`. A given engine is left as it is.
+    A `preset`, such as "paper", supplies the settings that are not given.
     `stages` chooses among "decomposer" and "shape-encoder"; the default is all that can be trained.
     `records` may be lazy: only their examples stay in memory.
     """
-    own = {field.name: settings.pop(field.name) for field in fields(Settings) if field.name in settings}
+    settings, own = resolve(preset, settings)
     shared = Settings(**own)
     if engine and settings:
         raise InputError(f"Give either an engine or its settings, not both ({', '.join(settings)}).")

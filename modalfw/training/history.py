@@ -28,6 +28,8 @@ class History:
     @property
     def best(self) -> Epoch:
         """The epoch whose weights are kept."""
+        if self.run.get("keep") == "last":
+            return self.epochs[-1]
         return min(self.epochs, key=lambda epoch: epoch.validation_loss)
 
     def to_dict(self) -> dict[str, Any]:

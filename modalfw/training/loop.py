@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -13,6 +14,7 @@ import torch
 from modalfw.engine import Engine
 from modalfw.errors import ModelError
 from modalfw.learning import Example
+from modalfw.models import save_choices
 from modalfw.training.checkpoint import StageFiles
 from modalfw.training.examples import Examples
 from modalfw.training.history import TOTAL, Epoch, History
@@ -20,6 +22,8 @@ from modalfw.training.objective import Objective
 from modalfw.training.progress import Listener, Progress, unheard
 from modalfw.training.settings import Settings
 from modalfw.weights import snapshot
+
+_MANY_WEIGHTS = 1_000_000  # from here, the optimiser's passes over memory count
 
 
 def stage_files(engine: Engine, stage: str, out: str | os.PathLike[str]) -> StageFiles:
@@ -38,8 +42,8 @@ def train(
 ) -> History:
     """Train the engine's stage in place, and leave it with the weights that validated best.
 
-    The starting weights compete too, so the outcome is never worse than they are. The folder `out` holds the best
-    weights, the history and a checkpoint after every epoch.
+    The starting weights compete too, so the outcome is never worse than they are, unless the settings keep the last
+    epoch. The folder `out` holds the kept weights, the history, the engine's choices and a checkpoint.
     """
     settings, stage = settings or Settings(), examples.stage
     files = stage_files(engine, stage, out)
@@ -49,14 +53,16 @@ def train(
     network = objective.plugin.network
     if settings.from_scratch:
         network.load_state_dict(_untrained(engine, stage, settings.seed).state_dict())
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay)
+    fused = sum(weight.numel() for weight in network.parameters()) > _MANY_WEIGHTS or None
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=fused)
     run = asdict(settings) | {
         "loss_weights": objective.weights,
         "model": engine.setup.model and engine.setup.model.resolve().name,
+        "options": engine.options.get(engine.names[stage]) or None,
         "records_digest": examples.records_digest,
         "upstream_digest": examples.upstream_digest,
     }
-    del run["epochs"]
+    del run["epochs"], run["checkpoint_seconds"]
 
     def validated() -> dict[str, float]:
         with _seeded(network, settings.seed, 0):
@@ -72,16 +78,20 @@ def train(
         history, best = History(run, [Epoch(0, {}, validated())]), snapshot(network.state_dict())
         if not history.best.validation:
             raise ModelError(f"The loss of the {stage} {engine.names[stage]!r} is not finite at the start.")
+    save_choices(files.folder, engine.names, engine.options)
     try:
-        best_loss = history.best.validation_loss
+        best_loss, saved_at = history.best.validation_loss, time.monotonic()
         for number in range(len(history.epochs), settings.epochs + 1):
             with _seeded(network, settings.seed, number) as rng:
                 shuffled = [examples.training[index] for index in rng.permutation(len(examples.training))]
                 training, skipped = _train_epoch(objective, optimizer, shuffled, settings, number - 1, report)
             history.epochs.append(Epoch(number, training, validated(), skipped))
             if history.best.number == number:
-                best, best_loss = snapshot(network.state_dict()), history.best.validation_loss
-            files.save(history, network, optimizer, best)
+                best = network.state_dict() if settings.keep == "last" else snapshot(network.state_dict())
+                best_loss = history.best.validation_loss
+            if number == settings.epochs or time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                files.save(history, network, optimizer, best)
+                saved_at = time.monotonic()
             report(number)
     finally:
         network.load_state_dict(best)
@@ -100,7 +110,7 @@ def _train_epoch(
 ) -> tuple[dict[str, float], int]:
     """The mean of each term, and the number of steps left out because they were not finite."""
     network = objective.plugin.network.train()
-    batches = _batches(examples, settings.batch_size)
+    batches = _batches(examples, settings.batch_size, settings.even_batches)
     seen = []
     for step, batch in enumerate(batches):
         epochs_done = epochs_before + step / len(batches)
@@ -110,7 +120,9 @@ def _train_epoch(
         with torch.enable_grad():
             terms = objective(batch)
             terms[TOTAL].backward()
-        norm = torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm)
+        norm = torch.nn.utils.get_total_norm(weight.grad for weight in network.parameters() if weight.grad is not None)
+        if settings.max_gradient_norm:
+            torch.nn.utils.clip_grads_with_norm_(network.parameters(), settings.max_gradient_norm, norm)
         if torch.isfinite(norm + terms[TOTAL].detach()):
             optimizer.step()
             seen.append((len(batch), {name: term.item() for name, term in terms.items()}))
@@ -127,8 +139,10 @@ def _validate(objective: Objective, examples: Sequence[Example], batch_size: int
     return means if math.isfinite(means[TOTAL]) else {}
 
 
-def _batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
-    """Batches of nearly equal size, so that no step rests on a few left-over examples."""
+def _batches(examples: Sequence[Example], size: int, even: bool = True) -> list[Sequence[Example]]:
+    """Batches of nearly equal size if `even`, so that no step rests on a few left-over examples."""
+    if not even:
+        return [examples[start : start + size] for start in range(0, len(examples), size)]
     count = math.ceil(len(examples) / size)
     return [examples[start::count] for start in range(count)]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from modalfw.errors import InputError
 
@@ -16,10 +17,15 @@ class Settings:
     seed: int = 0
     validation_share: float = 0.2  # of the records; 0 validates on the training records themselves
     batch_size: int = 16  # examples
+    even_batches: bool = True  # or full ones, and the rest in a last
     learning_rate: float | None = None  # at the start; by default 2e-3 from scratch and 3e-4 to fine-tune
     half_life: float = 10.0  # epochs in which the rate halves
+    step_decay: float | None = None  # in place of the half-life: a factor on the rate, every `step_epochs`
+    step_epochs: int = 1000
     weight_decay: float = 0.0
-    max_gradient_norm: float = 1.0
+    max_gradient_norm: float | None = 1.0
+    keep: Literal["best", "last"] = "best"  # which epoch's weights, by the validation loss or not
+    checkpoint_seconds: float = 0.0  # the least time between checkpoints; the last epoch always has one
     from_scratch: bool = False  # start from seeded random weights
     loss_weights: Mapping[str, float] = field(default_factory=dict)  # over the stage's own; 0 leaves a loss out
 
@@ -32,7 +38,11 @@ class Settings:
             "learning_rate": (self.learning_rate is None or 0 < self.learning_rate < math.inf, "positive"),
             "half_life": (0 < self.half_life < math.inf, "positive"),
             "weight_decay": (0 <= self.weight_decay < math.inf, "zero or more"),
-            "max_gradient_norm": (0 < self.max_gradient_norm < math.inf, "positive"),
+            "max_gradient_norm": (self.max_gradient_norm is None or 0 < self.max_gradient_norm < math.inf, "positive"),
+            "step_decay": (self.step_decay is None or 0 < self.step_decay <= 1, "above 0 and at most 1"),
+            "step_epochs": (isinstance(self.step_epochs, int) and self.step_epochs >= 1, "a whole number from 1"),
+            "keep": (self.keep in ("best", "last"), "best or last"),
+            "checkpoint_seconds": (self.checkpoint_seconds >= 0, "zero or more"),
             "loss_weights": (all(0 <= weight < math.inf for weight in self.loss_weights.values()), "zero or more"),
         }
         for name, (holds, wanted) in valid.items():
@@ -42,4 +52,6 @@ class Settings:
     def rate(self, epochs_done: float) -> float:
         """The learning rate. It does not depend on `epochs`, so a finished run can be resumed with more."""
         first = self.learning_rate or (_SCRATCH_RATE if self.from_scratch else _FINE_TUNING_RATE)
+        if self.step_decay:
+            return first * self.step_decay ** (epochs_done // self.step_epochs)
         return first * max(0.5 ** (epochs_done / self.half_life), _LOWEST_RATE)

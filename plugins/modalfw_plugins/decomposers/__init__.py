@@ -15,4 +15,10 @@ def modalfw_decomposers() -> "dict[str, Factory]":
         "set-transformer": lazy(__name__, "set_transformer.decomposer:SetTransformerDecomposer"),
         "ssi": lazy(__name__, "ssi:Ssi"),
         "efdd": lazy(__name__, "efdd:Efdd"),
+        "paper": lazy(__name__, "paper.decomposer:PaperDecomposer"),
     }
+
+
+@hookimpl
+def modalfw_presets() -> "dict[str, Factory]":
+    return {"paper": lazy(__name__, "paper.preset:PaperPreset")}

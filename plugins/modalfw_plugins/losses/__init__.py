@@ -16,4 +16,5 @@ def modalfw_losses() -> "dict[str, Factory]":
         "modal-orthogonality": lazy(__name__, "independence:ModalOrthogonality"),
         "spectral-independence": lazy(__name__, "independence:SpectralIndependence"),
         "likelihood-support": lazy(__name__, "support:LikelihoodSupport"),
+        "paper-spectral-independence": lazy("modalfw_plugins.decomposers", "paper.loss:PaperSpectralIndependence"),
     }

@@ -14,4 +14,5 @@ def modalfw_shape_encoders() -> "dict[str, Factory]":
     return {
         "graphsage": lazy(__name__, "graphsage.encoder:GraphSageEncoder"),
         "none": lazy(__name__, "none:KeepImputed"),
+        "paper": lazy(__name__, "paper:PaperShapes"),
     }

@@ -1,0 +1,29 @@
+"""`modalfw fit --preset paper`."""
+
+from typing import Any
+
+from modalfw import Setup
+
+
+class PaperPreset:
+    def __init__(self, setup: Setup) -> None:
+        pass
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "imputer": "feature-propagation",
+            "decomposer": "paper",
+            "estimator": "peak-rdt",
+            "shape_encoder": "paper",
+            "options": {"peak-rdt": {"segment_length": 256}},
+            "epochs": 5000,
+            "batch_size": 64,
+            "even_batches": False,
+            "learning_rate": 3e-4,
+            "step_decay": 0.92,
+            "step_epochs": 1000,
+            "max_gradient_norm": None,
+            "validation_share": 5 / 85,
+            "keep": "last",
+            "checkpoint_seconds": 60.0,
+        }
