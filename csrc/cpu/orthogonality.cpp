@@ -90,7 +90,7 @@ void mix_span(const OrthogonalityBackward& problem, int64_t record, int64_t begi
     Real* to = overhangs ? spare : gradient + t;
     const int64_t stride = overhangs ? kTile<Real> : length;
     mix_rows<Real>(
-        {mixing.data, mixing.modes + 2, 1}, modes, tile, modes, width, idle,
+        {mixing.data, mixing.modes + 2}, modes, tile, modes, width, idle,
         [=](int64_t p, int64_t) { return broadcast(mixing.sum(p)); },
         [=](int64_t p, int64_t column, Vector<Real> value) { store(to + p * stride + column, upstream * value); });
     for (int64_t p = 0; p < modes && overhangs; ++p) std::copy_n(spare + p * stride, width, gradient + p * length + t);

@@ -9,11 +9,13 @@ namespace {
 
 constexpr int64_t kPanel = 12;
 
-// One span of one record.
+// One span of one record. Its first panel packs the responses, and its last one writes their gradient.
 template <class Real>
 class Span {
  public:
-  static int64_t scratch_size(int64_t modes) { return kPanel * kWidth + modes * (2 * kSpan + kPanel * kLanes<Real>); }
+  static int64_t scratch_size(int64_t modes) {
+    return kPanel * kWidth + modes * (2 * kSpan + kPanel * (kLanes<Real> + 1));
+  }
 
   Span(const Reconstruction& problem, int64_t record, int64_t begin, Real* scratch)
       : problem_(problem),
@@ -22,23 +24,23 @@ class Span {
         nodes_(problem.nodes.used(record)),
         modes_(problem.modes.used(record)),
         columns_(nodes_ ? clamp_count(problem.time.used(record) - begin, kSpan) : 0),
+        kept_(nodes_ > kPanel ? kSpan : kWidth),
         residual_(scratch),
         responses_(residual_ + kPanel * kWidth),
-        response_sums_(responses_ + modes_ * kSpan),
-        shape_dots_(response_sums_ + modes_ * kSpan) {}
+        response_sums_(responses_ + modes_ * kept_),
+        shape_dots_(response_sums_ + modes_ * kept_),
+        scaled_shapes_(shape_dots_ + kPanel * modes_ * kLanes<Real>) {}
 
   // Returns the sum of squared residuals. With `shape_sums` [N, P], also fills that and the response gradient.
   double run(Real* shape_sums) {
-    for (int64_t p = 0; p < modes_; ++p) {
-      const Real* from = problem_.responses.row<Real>(record_, p) + begin_;
-      for (int64_t t = 0; t < columns_; t += kWidth) pack(from + t, width(t), Real(0), tile(responses_, t, p));
-    }
     double squares = 0;
     for (int64_t first = 0; first < nodes_ && columns_; first += kPanel) {
       const int64_t rows = std::min(kPanel, nodes_ - first);
       prefetch_from(first + rows);
-      std::fill_n(shape_dots_, rows * modes_ * kLanes<Real>, Real(0));
+      if (shape_sums) start_gradients(first, rows);
       for (int64_t t = 0; t < columns_; t += kWidth) {
+        for (int64_t p = 0; p < modes_ && first == 0; ++p)
+          pack(problem_.responses.row<Real>(record_, p) + begin_ + t, width(t), Real(0), tile(responses_, t, p));
         squares += find_residual(first, rows, t);
         if (shape_sums) add_gradients(first, rows, t);
       }
@@ -47,7 +49,9 @@ class Span {
           shape_sums[(first + n) * problem_.modes.size + p] =
               lane_sum<Real>(load(shape_dots_ + (n * modes_ + p) * kLanes<Real>));
     }
-    if (shape_sums) write_response_gradient();
+    for (int64_t p = 0; p < problem_.modes.size && shape_sums; ++p)
+      std::fill(gradient(p) + (p < modes_ ? columns_ : 0), gradient(p) + std::min(kSpan, problem_.time.size - begin_),
+                0);
     return squares;
   }
 
@@ -55,7 +59,11 @@ class Span {
   static constexpr int64_t kWidth = kTile<Real>;
 
   int64_t width(int64_t t) const { return std::min(kWidth, columns_ - t); }
-  Real* tile(Real* span, int64_t t, int64_t p = 0) const { return span + t * modes_ + p * kWidth; }
+  Real* tile(Real* span, int64_t t, int64_t p = 0) const { return span + (t < kept_ ? t : 0) * modes_ + p * kWidth; }
+  Real* gradient(int64_t p) const {
+    const int64_t row = record_ * problem_.modes.size + p;
+    return static_cast<Real*>(problem_.response_gradient) + row * problem_.time.size + begin_;
+  }
 
   // After the last panel comes, most likely, the first one of the next task.
   void prefetch_from(int64_t node) {
@@ -82,7 +90,7 @@ class Span {
     }
     Vector<Real> squares[2] = {};
     mix_rows<Real>(
-        {problem_.shapes.row<Real>(record_, first), problem_.shapes.row_stride, 1}, rows, tile(responses_, t), modes_,
+        {problem_.shapes.row<Real>(record_, first), problem_.shapes.row_stride}, rows, tile(responses_, t), modes_,
         width(t), next_panel_, [=](int64_t n, int64_t column) { return -load(target + n * stride + column); },
         [&](int64_t n, int64_t column, Vector<Real> value) {
           store(residual + n * kWidth + column, value);
@@ -92,36 +100,38 @@ class Span {
     return lane_sum<Real>(squares[0] + squares[1]);
   }
 
-  void add_gradients(int64_t first, int64_t rows, int64_t t) {
-    Real* sums = tile(response_sums_, t);
-    if (first == 0) std::fill_n(sums, modes_ * kWidth, Real(0));
-    mix_rows<Real>(
-        {problem_.shapes.row<Real>(record_, first), 1, problem_.shapes.row_stride}, modes_, residual_, rows, width(t),
-        next_panel_, [=](int64_t p, int64_t column) { return load(sums + p * kWidth + column); },
-        [=](int64_t p, int64_t column, Vector<Real> value) { store(sums + p * kWidth + column, value); });
-    add_dots<false>(residual_, rows, tile(responses_, t), modes_, width(t), next_panel_, shape_dots_);
+  void start_gradients(int64_t first, int64_t rows) {
+    const Real factor = Real(2 * problem_.weight(record_));
+    for (int64_t n = 0; n < rows; ++n)
+      for (int64_t p = 0; p < modes_; ++p)
+        scaled_shapes_[p * kPanel + n] = factor * problem_.shapes.row<Real>(record_, first + n)[p];
+    std::fill_n(shape_dots_, rows * modes_ * kLanes<Real>, Real(0));
   }
 
-  void write_response_gradient() const {
-    const Real factor = Real(2 * problem_.weight(record_));
-    const int64_t length = problem_.time.size;
-    for (int64_t p = 0; p < problem_.modes.size; ++p) {
-      Real* to = static_cast<Real*>(problem_.response_gradient) + (record_ * problem_.modes.size + p) * length + begin_;
-      const int64_t used = p < modes_ ? columns_ : 0;
-      for (int64_t t = 0; t < used; t += kWidth) {
-        const Real* sums = tile(response_sums_, t, p);
-        std::transform(sums, sums + width(t), to + t, [=](Real sum) { return factor * sum; });
-      }
-      std::fill(to + used, to + std::min(kSpan, length - begin_), Real(0));
-    }
+  void add_gradients(int64_t first, int64_t rows, int64_t t) {
+    alignas(64) static constexpr Real kZeros[kWidth] = {};
+    const bool last = first + rows == nodes_, straight_out = last && width(t) % kStrip<Real> == 0;
+    Real* sums = tile(response_sums_, t);
+    const Real* from = first ? sums : kZeros;
+    Real* to = straight_out ? gradient(0) + t : sums;
+    const int64_t from_stride = first ? kWidth : 0, to_stride = straight_out ? problem_.time.size : kWidth;
+    mix_rows<Real>(
+        {scaled_shapes_, kPanel}, modes_, residual_, rows, width(t), next_panel_,
+        [=](int64_t p, int64_t column) { return load(from + p * from_stride + column); },
+        [=](int64_t p, int64_t column, Vector<Real> value) { store(to + p * to_stride + column, value); });
+    for (int64_t p = 0; p < modes_ && last && !straight_out; ++p)
+      std::copy_n(sums + p * kWidth, width(t), gradient(p) + t);
+    add_dots<false>(residual_, rows, tile(responses_, t), modes_, width(t), next_panel_, shape_dots_);
   }
 
   const Reconstruction& problem_;
   const int64_t record_, begin_, nodes_, modes_, columns_;
+  const int64_t kept_;         // the columns kept from panel to panel; a lone panel reuses one tile
   Real* const residual_;       // [node of the panel][column]
   Real* const responses_;      // [tile][mode][column]
   Real* const response_sums_;  // likewise
   Real* const shape_dots_;     // [node of the panel][mode][lane]
+  Real* const scaled_shapes_;  // [mode][node of the panel], times the loss's factor
   Prefetcher next_panel_;
 };
 

@@ -118,11 +118,11 @@ class Prefetcher {
   int64_t rows_ = 0, stride_ = 0, width_ = 0;
 };
 
-// A small matrix, by its strides.
+// A small matrix.
 template <class Real>
 struct Weights {
   const Real* data;
-  int64_t row_stride, column_stride;
+  int64_t row_stride;
 };
 
 // For each of `count` rows i and each vector of columns t:  finish(i, t, start(i, t) + sum_k weights(i, k) tile(k, t)).
@@ -142,7 +142,7 @@ inline void mix_rows(Weights<Real> weights, int64_t count, const Real* tile, int
         MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v)
           row[v] = load(tile + k * kTile<Real> + t + v * kLanes<Real>);
         MODALFW_UNROLL for (int i = 0; i < kRows; ++i) {
-          const Real weight = weights.data[(first + i) * weights.row_stride + k * weights.column_stride];
+          const Real weight = weights.data[(first + i) * weights.row_stride + k];
           MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) sums[i][v] += weight * row[v];
         }
       }
