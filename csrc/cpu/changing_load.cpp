@@ -56,14 +56,16 @@ class ChangingFit {
   // Stops early, with no pole, if the load proves steadier than `worthwhile_gain`.
   ResonanceFit run(double worthwhile_gain) {
     ResonanceFit fit{};
-    for (int round = 0; round < kRounds; ++round) {
-      const bool was_changing = changing_;
+    read_levels(fit);
+    if (fit.weighting_gain < worthwhile_gain) return fit;
+    // In a long signal, the last nats of likelihood only settle the variances.
+    const double rough = 0.5 + count_ / 40.0, fine = 0.05 + count_ / 1000.0;
+    for (int round = 1; round < kRounds; ++round) {
+      minimise<false>(rough);
       read_levels(fit);
-      if (round == 0 && fit.weighting_gain < worthwhile_gain) return fit;
-      if (round && !changing_ && !was_changing) break;
-      minimise(changing_ && round + 1 < kRounds ? 0.5 : 0.02);
+      if (!changing_) break;
     }
-    describe(fit);
+    describe(minimise<true>(fine), fit);
     return fit;
   }
 
@@ -171,13 +173,16 @@ class ChangingFit {
     return system;
   }
 
-  void minimise(double tolerance) {
+  // Ends with an untried step, once a step promises less than `tolerance` nats.
+  template <bool WithScatter>
+  Score minimise(double tolerance) {
     const int size = free_.size();
-    Score best = score<false>(values_);
+    Score best = score<WithScatter>(values_);
     double caution = 0;
     for (int step = 0; step < kSteps; ++step) {
       Sweep system = solved(best, caution);
-      if (!(-0.5 * system(size, size) > tolerance)) break;
+      const double promise = -0.5 * system(size, size);
+      if (!(promise > 0)) break;
       Parameters trial = values_;
       for (int i = 0; i < size; ++i) {
         double& value = trial[free_[i]];
@@ -185,18 +190,22 @@ class ChangingFit {
                                       : value + system(i, size);
       }
       for (int k = 0; k < Poles; ++k) trial[slot(k, kDecay)] = std::max(trial[slot(k, kDecay)], -1.0 / count_);
-      const Score tried = score<false>(trial);
+      if (promise < tolerance) {
+        if (caution < 0.1) values_ = trial;
+        break;
+      }
+      const Score tried = score<WithScatter>(trial);
       if (tried.cost < best.cost) {
         best = tried, values_ = trial, caution *= 0.2;
       } else {
         caution = std::max(6 * caution, 0.3);
       }
     }
+    return best;
   }
 
   // Each deviation is the larger of the model's own and the sandwich estimate, which holds if the model does not.
-  void describe(ResonanceFit& fit) const {
-    const Score at = score<true>(values_);
+  void describe(const Score& at, ResonanceFit& fit) const {
     Sweep system = solved(at, 0);
     const int size = free_.size();
     const auto deviation = [&](PerPole part) {

@@ -100,7 +100,10 @@ def _describe(poles: BandPoles, octave: Octave, number: int, part: np.ndarray) -
     reach = np.maximum(np.maximum(widths, deviations), 0.75)
 
     other_exponents, other_shapes = poles.other_order
-    shifts, likeness = np.abs(exponents[:, None] - other_exponents) * to_bins / reach[:, None], mac(shapes, other_shapes)
+    shifts, likeness = (
+        np.abs(exponents[:, None] - other_exponents) * to_bins / reach[:, None],
+        mac(shapes, other_shapes),
+    )
     twin = np.arange(len(kept)), np.argmin(shifts + 2 * (1 - likeness), axis=1)
     along, in_all = _surroundings(part, centres - baseband.bins.start, reach, shapes)
     middle = along.shape[1] // 2
@@ -128,7 +131,9 @@ def _describe(poles: BandPoles, octave: Octave, number: int, part: np.ndarray) -
     profiles = np.hstack([along / along[:, [middle]], in_all / in_all[:, [middle]]])
     features[:, len(MEASURES) :] = np.log(np.clip(profiles, 1e-4, 1e3)) / 2
     margin = np.minimum(centres / max(octave.low, 1e-9), octave.high / centres)
-    return Candidates(cycles, widths / cycles, deviations / cycles, shapes, features, margin, np.full(len(kept), number))
+    return Candidates(
+        cycles, widths / cycles, deviations / cycles, shapes, features, margin, np.full(len(kept), number)
+    )
 
 
 def _surroundings(

@@ -40,7 +40,9 @@ class SetTransformerDecomposer:
         if not len(found):
             return Decomposition()
         modes, rejected = [], []
-        for mode, belief, reason in zip(found.modes(signals), self.beliefs(found).tolist(), reasons(found), strict=True):
+        for mode, belief, reason in zip(
+            found.modes(signals), self.beliefs(found).tolist(), reasons(found), strict=True
+        ):
             if belief >= self.gate:
                 modes.append(replace(mode, damping_ratio=max(mode.damping_ratio, 1e-6), confidence=belief))
             else:
@@ -52,7 +54,9 @@ class SetTransformerDecomposer:
         if self.rule == "threshold":
             return (objections(found).max(1) <= 0).astype(float)
         device = next(self.network.parameters()).device
-        features, related = (torch.tensor(x[None], dtype=torch.float32, device=device) for x in (found.features, relations(found)))
+        features, related = (
+            torch.tensor(x[None], dtype=torch.float32, device=device) for x in (found.features, relations(found))
+        )
         with torch.inference_mode():
             present = torch.ones(1, len(found), dtype=torch.bool, device=device)
             return self.network(features, related, present)[0].sigmoid().cpu().numpy()

@@ -36,7 +36,11 @@ def make_examples(signals: Signals, rng: np.random.Generator) -> list[Example]:
         modes = found.modes(view)
         seen = [replace(mode, complex_shape=mode.complex_shape[channels]) for mode in supported]
         seen = [mode for mode in seen if mode.complex_shape.real.any()]
-        tolerance = np.clip([2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen], 0.015, 0.04)
+        tolerance = np.clip(
+            [2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen],
+            0.015,
+            0.04,
+        )
         support = np.zeros(len(found))
         support[[index for _, index in paired(seen, modes, tolerance, 0.75)]] = 1
         arrays = {"features": found.features, "relations": relations(found), "support": support}

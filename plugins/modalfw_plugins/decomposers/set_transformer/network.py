@@ -30,7 +30,9 @@ class SetAttention(nn.Module):
         self.project = nn.Linear(_WIDTH, 3 * _WIDTH)
         self.bias = nn.Linear(RELATIONS, _HEADS)
         self.merge = nn.Linear(_WIDTH + _HEADS * RELATIONS, _WIDTH)
-        self.feed = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH))
+        self.feed = nn.Sequential(
+            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH)
+        )
 
     def forward(self, poles: Tensor, related: Tensor, hidden: Tensor) -> Tensor:
         """[B,P,W], [B,P,P,RELATIONS], and [B,1,P,P] True where a pole may not look."""

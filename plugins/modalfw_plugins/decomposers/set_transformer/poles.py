@@ -10,9 +10,13 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from modalfw.dsp import variance_levels
+from modalfw_plugins.decomposers.set_transformer.eigen import StateSpace, eigenmodes
 from modalfw_plugins.decomposers.set_transformer.windows import Windows
 
-C = dict(past=24, dirs=6, most=16, div=6, it=3, extra=1, lags=3, over=3.0, tol=1.05)
+_PAST = 24  # values that predict the future: directions times lags
+_ROWS_A_VALUE = 6
+_DIRECTIONS, _MOST_DIRECTIONS = 6, 16
+_REWEIGHTINGS = 3
 _MOST_CONTRAST = 1e8  # between the largest and the smallest weight
 _LEAST_ROWS = 12
 
@@ -34,12 +38,12 @@ class BandPoles:
 def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     """The poles of `samples` [S, N], real or complex, or None if nothing in them can be told from noise."""
     per_pole = 1 if np.iscomplexobj(samples) else 2
-    room = int(min(C["past"] * per_pole**0.5, (~missing).sum() / C["div"]))
+    room = int(min(_PAST * per_pole**0.5, (~missing).sum() / _ROWS_A_VALUE))
     if room < 2 * per_pole:
         return None
     series = _principal_components(samples, room // (3 * per_pole), int((~missing).sum() / 60 / per_pole))
     width = series.shape[1]
-    lags = max(min(room // width, 16), C["lags"] if width > C["dirs"] else 2)
+    lags = max(min(room // width, 16), 3 if width > _DIRECTIONS else 2)
     windows, past = Windows(series, 2 * lags), lags * width
     usable = np.convolve(missing, np.ones(2 * lags), "valid") == 0 if missing.any() else np.ones(windows.count, bool)
     rows = int(usable.sum())
@@ -56,7 +60,7 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     if not significant:
         return None
     most = past - width if lags > 2 else past
-    order = min(significant + C["extra"] * per_pole, most)
+    order = min(significant + per_pole, most)
     larger = min(order + 3 * per_pole, past)
 
     to_states = whiten_past.conj().T @ directions[:, ::-1][:, :larger]  # the states are uncorrelated, of unit size
@@ -65,19 +69,17 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     states = (windows.times(to_states) * weights[:, None]).conj().astype(samples.dtype)
     outputs = (samples[:, lags : lags + windows.count] @ states).T / np.sqrt(weights.sum())
 
-    values, to_modes = np.linalg.eig(transition[:order, :order])
-    from_modes = np.linalg.pinv(to_modes) if np.linalg.cond(to_modes, 1) > 1e12 else np.linalg.inv(to_modes)
-    inflation = (np.abs(from_modes) ** 2).sum(1)
-    innovation = (to_modes.conj() * (next_gram[:order, :order] @ to_modes)).sum(0).real - np.abs(values) ** 2
-    other_values, to_other = np.linalg.eig(transition)
-    exponents = np.log(values + 1e-30j)
+    model = StateSpace(transition, (next_gram - transition.conj().T @ transition) / rows, outputs)
+    modes, others = eigenmodes(model.leading(order)), eigenmodes(model)
+    shares = np.abs(modes.from_modes) ** 2
+    inflation = shares.sum(1)
     return BandPoles(
-        exponents=exponents,
-        deviations=np.sqrt(np.maximum(innovation, 1e-14) * inflation / (2 * rows)) / np.exp(exponents.real),
-        shapes=from_modes @ outputs[:order],
-        significance=np.abs(from_modes) ** 2 @ information[:order] / inflation / noise_edge,
+        exponents=np.log(modes.values + 1e-30),
+        deviations=modes.deviations / np.abs(modes.values + 1e-30),
+        shapes=modes.shapes,
+        significance=shares @ information[:order] / inflation / noise_edge,
         purity=1 / inflation,
-        other_order=(np.log(other_values + 1e-30j), np.linalg.solve(to_other, outputs)),
+        other_order=(np.log(others.values + 1e-30), others.shapes),
         crowding=significant / past,
         contrast=contrast,
     )
@@ -86,8 +88,8 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
 def _principal_components(samples: np.ndarray, affordable: int, ample: int) -> np.ndarray:
     """[N, R] the strongest few, and in a long record all that stand over the weakest."""
     powers, directions = np.linalg.eigh((samples @ samples.conj().T).astype(np.result_type(samples, float)))
-    strong = int((powers > C["over"] * max(powers[0], 1e-5 * powers[-1])).sum())
-    count = max(min(C["dirs"], affordable), min(strong, C["most"], ample), 1)
+    strong = int((powers > 3 * max(powers[0], 1e-5 * powers[-1])).sum())
+    count = max(min(_DIRECTIONS, affordable), min(strong, _MOST_DIRECTIONS, ample), 1)
     components = samples.T @ directions[:, ::-1][:, :count].conj().astype(samples.dtype)
     return components.astype(directions.dtype) / np.sqrt(max(powers[-1], 1e-60) / samples.shape[1])
 
@@ -98,7 +100,7 @@ def _weighted_gram(windows: Windows, usable: np.ndarray, per_pole: int) -> tuple
     past = ahead * width
     present = slice(past, past + width)
     weights, levels, contrast = usable.astype(float), np.ones(windows.count + ahead), 0.0
-    for rounds_left in range(C["it"], -1, -1):
+    for rounds_left in range(_REWEIGHTINGS, -1, -1):
         gram = windows.gram(weights)
         gram[np.diag_indices_from(gram)] += 1e-11 * gram.diagonal().real.max()
         if not rounds_left:
@@ -110,7 +112,7 @@ def _weighted_gram(windows: Windows, usable: np.ndarray, per_pole: int) -> tuple
         found = variance_levels(np.einsum("nk,nk->n", errors, errors)[usable], 0.8 * min(freedom, 2))
         found = np.maximum(found, found.max() / _MOST_CONTRAST)
         change = found / levels[: windows.count][usable]
-        if change.mean() * (1 / change).mean() < C["tol"]:
+        if change.mean() * (1 / change).mean() < 1.05:
             break
         levels[:] = 0
         levels[: windows.count][usable] = found

@@ -16,7 +16,9 @@ def predict(network: GateNetwork, examples: Sequence[Example]) -> Prediction:
     """
     device = next(network.parameters()).device
     batch = {key: _padded([example[key] for example in examples]).to(device) for key in examples[0]}
-    sizes = torch.tensor([(*example["shapes"].shape, example["target"].shape[1]) for example in examples], device=device)
+    sizes = torch.tensor(
+        [(*example["shapes"].shape, example["target"].shape[1]) for example in examples], device=device
+    )
     node_counts, mode_counts, lengths = sizes.T.contiguous()
     present = torch.arange(batch["support"].shape[1], device=device) < mode_counts[:, None]
     logits = network(batch["features"], batch["relations"], present)

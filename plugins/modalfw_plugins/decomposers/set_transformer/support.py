@@ -27,7 +27,11 @@ def supported_modes(signals: Signals) -> list[Mode]:
         if significance[index] > _LEAST_SIGNIFICANCE and proposed[index].phase_collinearity > _LEAST_COLLINEARITY
     ]
     fitted = list(Likelihood(Setup()).estimate(signals, Decomposition(tuple(repeated))).modes)
-    return [fitted[after] for after, before in paired(fitted, repeated, 0.05, 0.6) if _bears_out(fitted[after], repeated[before])]
+    return [
+        fitted[after]
+        for after, before in paired(fitted, repeated, 0.05, 0.6)
+        if _bears_out(fitted[after], repeated[before])
+    ]
 
 
 def _bears_out(fitted: Mode, proposed: Mode) -> bool:
@@ -36,13 +40,23 @@ def _bears_out(fitted: Mode, proposed: Mode) -> bool:
     return agrees and (fitted.signal_to_noise_db or 0) > _LEAST_CLEARANCE_DB
 
 
-def paired(first: list[Mode], second: list[Mode], tolerance: np.ndarray | float, least_mac: float) -> list[tuple[int, int]]:
+def paired(
+    first: list[Mode], second: list[Mode], tolerance: np.ndarray | float, least_mac: float
+) -> list[tuple[int, int]]:
     """One-to-one pairs of indices, within a relative `tolerance` in frequency (one, or one for each of `first`)."""
     if not first or not second:
         return []
     frequencies = [np.array([mode.frequency_hz for mode in modes]) for modes in (first, second)]
     distance = np.abs(np.log(frequencies[0][:, None] / frequencies[1])) / np.reshape(tolerance, (-1, 1))
-    unlike = (1 - mac(*(np.array([mode.sensor_shape for mode in modes]) for modes in (first, second)))) / (1 - least_mac)
-    allowed = (distance < 1) & (unlike < 1)
+    shapes, others = (np.array([mode.sensor_shape for mode in modes]) for modes in (first, second))
+    likeness = mac(shapes, others)
+    # Modes within a half-width of each other can mix in any proportion, so a shape need only lie in their span.
+    widths = frequencies[0] * [mode.damping_ratio for mode in first]
+    in_span = likeness.copy()
+    for row, cluster in enumerate(np.abs(frequencies[0][:, None] - frequencies[0]) < np.maximum.outer(widths, widths)):
+        if cluster.sum() > 1:
+            in_span[row] = mac(np.linalg.qr(shapes[cluster].T)[0].T, others).sum(0)
+    unlike = (1 - likeness) / (1 - least_mac)
+    allowed = (distance < 1) & (in_span > least_mac)
     pairs = zip(*linear_sum_assignment(np.where(allowed, distance + unlike, 1e3)), strict=True)
     return [(int(a), int(b)) for a, b in pairs if allowed[a, b]]

@@ -23,4 +23,7 @@ def objections(found: Candidates) -> np.ndarray:
 
 def reasons(found: Candidates) -> list[str]:
     """For each candidate, what speaks most against it."""
-    return [_LIMITS[row.argmax()][-1] if row.max() > 0 else "the spectrum around it shows no resonance of its own" for row in objections(found)]
+    return [
+        _LIMITS[row.argmax()][-1] if row.max() > 0 else "the spectrum around it shows no resonance of its own"
+        for row in objections(found)
+    ]

@@ -9,13 +9,16 @@ from modalfw import Decomposition, Mode, Rejected, Setup, Signals
 from modalfw.dsp import ResonanceFit
 from modalfw.mode import mac
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
-from modalfw_plugins.estimators.likelihood.scene import E, Scene
+from modalfw_plugins.estimators.likelihood.scene import Scene
 from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
 
 _TONE_DAMPING = 5e-4  # a line that is surely sharper than this is a machine's
-_MOST_DAMPING = 0.25
+_MOST_DAMPING = 0.2
+_CLEAR_DB = 8.0
 _MOST_FREQUENCY_STD = 0.025  # relative
+_FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak
+_WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load
 _MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
 
 
@@ -38,19 +41,22 @@ class Likelihood:
 
         scene = Scene(signals, proposed)
         fits = [_fit(scene, index) for index in range(len(proposed))]
-        shapes, deviations = refine_shapes(scene, proposed, fits)
+        faults = [_fault(fit, scene, index) for index, fit in enumerate(fits)]
         clearances = scene.signal_to_noise_db().tolist()
+        clear = [not fault and level > _CLEAR_DB for fault, level in zip(faults, clearances, strict=True)]
+        shapes, deviations = refine_shapes(scene, proposed, fits, np.array(clear))
         modes: list[Mode] = []
         for index in sorted(range(len(fits)), key=lambda index: abs(fits[index].centre - scene.natural[index])):
             start, fit = proposed[index], fits[index]
-            if reason := _fault(fit, scene, index):
+            if reason := faults[index]:
                 rejected.append(Rejected(start.frequency_hz, reason, start.damping_ratio))
                 continue
+            fit = _widened(fit, start, scene, index)
             mode = replace(
                 start,
                 frequency_hz=fit.centre / signals.duration_s,
                 frequency_std_hz=fit.centre_std / signals.duration_s,
-                damping_ratio=_positive_mean(fit.width, fit.width_std) / fit.centre,
+                damping_ratio=max(fit.width, fit.width_std / 4) / fit.centre,
                 damping_std=fit.width_std / fit.centre,
                 complex_shape=shapes[index],
                 sensor_shape_std=deviations[index],
@@ -69,8 +75,8 @@ class Likelihood:
 
 def _fit(scene: Scene, index: int) -> ResonanceFit:
     """The spectrum is the cheaper and wider view; the Kalman filter also copes with bursts, gaps and few cycles."""
-    needs_time = scene.widths[index] < E["few"] or scene.signals.missing.mean() > _MOST_MISSING
-    in_time = fit_changing(scene, index, 0.0 if needs_time else E["gain"])
+    needs_time = scene.widths[index] < _FEW_BINS or scene.signals.missing.mean() > _MOST_MISSING
+    in_time = fit_changing(scene, index, 0.0 if needs_time else _WORTHWHILE_GAIN)
     if not _fault(in_time, scene, index):
         return in_time
     steady = fit_steady(scene, index, in_time.burstiness)
@@ -93,14 +99,17 @@ def _fault(fit: ResonanceFit, scene: Scene, index: int) -> str | None:
     return None
 
 
+def _widened(fit: ResonanceFit, start: Mode, scene: Scene, index: int) -> ResonanceFit:
+    """Where the decomposer's pole lies further off than it claims to be uncertain, neither model is quite right."""
+    if not start.damping_std:
+        return fit
+    apart = ((fit.centre - scene.natural[index]) ** 2 + (fit.width - scene.widths[index]) ** 2) / 2
+    doubt = math.sqrt(max(apart - (start.damping_std * fit.centre) ** 2, 0)) / 2
+    return fit._replace(centre_std=math.hypot(fit.centre_std, doubt), width_std=math.hypot(fit.width_std, doubt))
+
+
 def _are_one(first: Mode, second: Mode) -> bool:
     width = max(first.damping_ratio, second.damping_ratio) * first.frequency_hz
     spread = math.hypot(first.frequency_std_hz or 0, second.frequency_std_hz or 0)
     near = abs(first.frequency_hz - second.frequency_hz) < max(width, 2 * spread)
     return near and bool(mac(first.sensor_shape, second.sensor_shape) > 0.9)
-
-
-def _positive_mean(value: float, deviation: float) -> float:
-    """The mean of a normal estimate, given that the truth is positive."""
-    score = max(value / deviation, -5.0)
-    return deviation * (score + math.sqrt(2 / math.pi) * math.exp(-score * score / 2) / math.erfc(-score / math.sqrt(2)))

@@ -7,7 +7,9 @@ import numpy as np
 from modalfw import Mode, Signals
 from modalfw.dsp import channel_scales
 
-E = dict(reg=1e-4, null=0.0, lo=0.2, hi=4, G=200, z=3, B=0.25, W=20, minN=128, gain=1.3, few=3, thr=0.5, nb=3, focus=5, pair=1, rho=4)
+LEAST_WIDTH = 0.7  # bins; a finite record shows no narrower peak
+_LOADING = 0.05  # white noise assumed beyond the measured, so that a filter cannot cancel its own mode
+_NULLING = 20.0  # extra weight on shutting out a close mode
 _STRETCH_EDGES = np.array([-32, -16, -8, -4, -2, 2, 4, 8, 16, 32])
 _SPARE_DIRECTIONS = 24  # beyond one for each mode, in a record of very many channels
 
@@ -38,6 +40,11 @@ class Scene:
             group = parts[:, start:stop].astype(float)
             np.dot(group, group.T, out=matrix)
         self.cross /= self.counts[:, None, None]
+
+        self.shown_widths = shown = np.maximum(self.widths, LEAST_WIDTH)
+        self.curves = 1 / (1 + ((self.centres - self.natural[:, None]) / shown[:, None]) ** 2)  # [M, G] peaks of one
+        self.gaps = np.abs(self.natural[:, None] - self.natural) / (shown[:, None] + shown)  # [M, M] in summed widths
+        self.separable = (self.shapes @ self.shapes.T) ** 2 < 0.8  # [M, M] the channels can tell the two apart
         self.filters = self._spatial_filters()  # [M, S] each passes its own mode unchanged
         self.powers = self.power_along(self.filters)  # [M, G]
         self.heights = self._heights(self.powers)  # [M]
@@ -47,10 +54,9 @@ class Scene:
         products = (directions[:, :, None] * directions[:, None]).reshape(len(directions), -1)
         return np.maximum(products @ self.cross.reshape(len(self.cross), -1).T, 1e-30)
 
-    def peak_shapes(self) -> np.ndarray:
-        """[M, G] each mode's resonance curve, with a peak of one."""
-        reach = np.maximum(self.widths, 0.7)[:, None]
-        return reach**2 / (reach**2 + (self.centres - self.natural[:, None]) ** 2)
+    def weighted_cross(self, weights: np.ndarray) -> np.ndarray:
+        """[K, S, S] sums of the cross-spectra under `weights` [K, G]."""
+        return (weights @ self.cross.reshape(len(self.cross), -1)).reshape(-1, *self.cross.shape[1:])
 
     def signal_to_noise_db(self) -> np.ndarray:
         """[M] each peak over its floor: the quietest stretch within 32 half-widths, on its louder side."""
@@ -65,9 +71,8 @@ class Scene:
 
     def _heights(self, powers: np.ndarray) -> np.ndarray:
         """[M] the peak of each mode's resonance in its own row of `powers` [M, G]."""
-        curves = self.peak_shapes()
-        near = (curves >= np.minimum(0.3, curves.max(1, keepdims=True))) * self.counts
-        return (near * powers).sum(1) / (near * curves).sum(1)
+        near = (self.curves >= np.minimum(0.3, self.curves.max(1, keepdims=True))) * self.counts
+        return (near * powers).sum(1) / (near * self.curves).sum(1)
 
     def _group_edges(self) -> np.ndarray:
         top = (self.length + 1) // 2
@@ -82,19 +87,23 @@ class Scene:
 
     def _spatial_filters(self) -> np.ndarray:
         """The mixes of channels that leave least of everything else, weighted to where each mode is informative."""
-        filters, size = self.shapes, self.shapes.shape[1]
+        shapes, size = self.shapes, self.shapes.shape[1]
         ratio = self.centres / self.natural[:, None]
-        distance = (self.centres - self.natural[:, None]) / np.maximum(self.widths, 0.7)[:, None]
-        focus = self.counts * ((ratio > E["lo"]) & (ratio < 2)) / np.sqrt(1 + (distance / E["focus"]) ** 2) + 1e-9
-        curves = self.peak_shapes() * (2 * ratio**2 / (1 + ratio)) ** 2
+        distance = (self.centres - self.natural[:, None]) / self.shown_widths[:, None]
+        focus = self.counts * ((ratio > 0.1) & (ratio < 2)) / np.sqrt(1 + (distance / 5) ** 2) + 1e-9
+        curves = self.curves * (2 * ratio**2 / (1 + ratio)) ** 2
+        # Left to itself, a filter would use a close mode to cancel the load that the two share.
+        nulled = _NULLING * self.separable / (1 + (self.gaps / 1.5) ** 2)
+        filters = shapes
         for _ in range(2):
             powers = self.power_along(filters)
             floor = np.where(np.abs(np.log(ratio)) < 0.4, powers, powers.max()).min(1, keepdims=True)
-            weights = focus / (self._heights(powers)[:, None] * curves + floor)
-            covariances = (weights @ self.cross.reshape(len(self.cross), -1)).reshape(-1, size, size)
-            covariances += E["reg"] / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
-            filters = np.linalg.solve(covariances, self.shapes[..., None])[..., 0]
-            filters /= (filters * self.shapes).sum(1, keepdims=True)
+            covariances = self.weighted_cross(focus / (self._heights(powers)[:, None] * curves + floor))
+            covariances += _LOADING / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
+            left_over = 1 / (np.linalg.solve(covariances, shapes[..., None])[..., 0] * shapes).sum(1)
+            covariances += (left_over[:, None] * nulled)[:, None] * shapes.T @ shapes
+            filters = np.linalg.solve(covariances, shapes[..., None])[..., 0]
+            filters /= (filters * shapes).sum(1, keepdims=True)
         return filters
 
 

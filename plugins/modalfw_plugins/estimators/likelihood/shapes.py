@@ -7,28 +7,31 @@ import numpy as np
 from modalfw import Mode
 from modalfw.dsp import ResonanceFit
 from modalfw.mode import aligned
-from modalfw_plugins.estimators.likelihood.scene import E, Scene
+from modalfw_plugins.estimators.likelihood.scene import Scene
 
 _CLOSE = 5.0  # summed half-widths between two modes
-_MOST_LIKENESS = 0.7  # MAC above which two shapes cannot be pulled apart by the channels
 _REACH = 25.0  # half-widths around a pair that are used
 _STEADY = 2.0  # weighting gain up to which the plain spectrum serves
-_CORRELATION_STD = 0.15  # of the loads on two close modes, unless the data show otherwise
+_MOST_MISFIT = 1.25  # mean squared residual of a pair's cross-spectrum; more means that a third mode is in it
+_CORRELATION_STD = 0.05  # of the loads on two close modes, unless the data show otherwise
 
 
 def refine_shapes(
-    scene: Scene, modes: Sequence[Mode], fits: Sequence[ResonanceFit]
+    scene: Scene, modes: Sequence[Mode], fits: Sequence[ResonanceFit], clear: np.ndarray
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Each mode's complex shape [S], and the standard deviations [S] of its real form with a largest entry of 1."""
+    """Each mode's complex shape [S], and the standard deviations [S] of its real form with a largest entry of 1.
+
+    Only modes marked `clear` [M] are untangled.
+    """
     mixing, doubt = np.eye(len(modes)), np.zeros((len(modes), len(modes)))
-    usable = np.array([fit.converged and fit.weighting_gain < _STEADY for fit in fits])
-    poles = np.array([fit[:2] for fit in fits])
-    poles[:, 1] = np.maximum(poles[:, 1], 0) + 1 / (2 * np.pi)
-    distance = np.abs(poles[:, :1] - poles[:, 0]) / (poles[:, 1:] + poles[:, 1])
-    close = np.outer(usable, usable) & (distance < _CLOSE) & ((scene.shapes @ scene.shapes.T) ** 2 < _MOST_LIKENESS)
-    for first, second in np.argwhere(np.triu(close, 1)) if E["pair"] else []:
-        pair = [first, second]
-        (mixing[second, first], mixing[first, second]), doubt[[second, first], pair] = _untangle(scene, pair, poles[pair])
+    usable = clear & [fit.weighting_gain < _STEADY for fit in fits]
+    poles = np.array([(fit.centre, max(fit.width, 0) + 1 / (2 * np.pi)) for fit in fits])
+    close = np.outer(usable, usable) & (scene.gaps < _CLOSE) & scene.separable
+    nearest = np.where(close, scene.gaps, np.inf).argmin(1)
+    for first, second in np.argwhere(np.triu(close, 1)).tolist():
+        if second == nearest[first] or first == nearest[second]:
+            pair = [first, second]
+            mixing[pair[::-1], pair], doubt[pair[::-1], pair] = _untangle(scene, pair, poles[pair])
 
     real = mixing @ scene.shapes @ scene.to_channels
     variances = doubt @ (scene.shapes @ scene.to_channels) ** 2 + _noise_variances(scene)
@@ -52,22 +55,30 @@ def _untangle(scene: Scene, pair: list[int], poles: np.ndarray) -> tuple[np.ndar
     signals = np.linalg.solve(scene.filters[pair] @ shapes.T, scene.filters[pair]) @ scene.spectrum[:, bins]
     responses = bins**2 / (poles[:, :1] ** 2 - bins**2 + 2j * poles[:, 1:] * bins)
     curves, mixing = np.abs(responses) ** 2, np.eye(2)
-    for _ in range(E["pair"] + 1):
+    for _ in range(2):
         separated = np.linalg.solve(mixing, signals)
-        strengths, floors = np.transpose([_strength_and_floor(*part) for part in zip(np.abs(separated) ** 2, curves, strict=True)])
+        strengths, floors = np.transpose(
+            [_strength_and_floor(*part) for part in zip(np.abs(separated) ** 2, curves, strict=True)]
+        )
         own = strengths[:, None] * curves
         shared = np.sqrt(strengths.prod()) * responses[0] * responses[1].conj()
         weight = np.sqrt(2 / (own + floors[:, None]).prod(0))
         terms = np.array([own[1], own[0], shared, np.full(len(bins), np.sqrt(floors.prod()))]) * weight
         information = (terms @ terms.conj().T).real + np.diag([4, 4, 1, 1])
-        pull = (terms.conj() @ (separated[0] * separated[1].conj() * weight)).real
+        cross = separated[0] * separated[1].conj() * weight
+        pull = (terms.conj() @ cross).real
         covariance = np.linalg.inv(information)
         correlation = covariance[2] @ pull
-        information[2, 2] += 1 / max(correlation**2 - E["rho"] * covariance[2, 2], E.get("cs", _CORRELATION_STD) ** 2)
+        information[2, 2] += 1 / max(correlation**2 - 4 * covariance[2, 2], _CORRELATION_STD**2)
         covariance = np.linalg.inv(information)
         second_in_first, first_in_second = np.clip(covariance[:2] @ pull, -0.5, 0.5)
         mixing = mixing @ [[1, second_in_first], [first_in_second, 1]]
     mixing /= mixing.diagonal()
+    # What the terms leave should be noise, also when summed over a half-width.
+    run = int(np.clip(poles[:, 1].min(), 2, len(bins) // 8 + 2))
+    left = np.add.reduceat(cross - covariance @ pull @ terms, np.arange(0, len(bins), run))
+    if np.mean(np.abs(left) ** 2) / (2 * run) > _MOST_MISFIT + 3 / np.sqrt(len(left)):
+        return np.zeros(2), covariance.diagonal()[:2] + mixing[[0, 1], [1, 0]] ** 2
     return mixing[[0, 1], [1, 0]], covariance.diagonal()[:2]
 
 
@@ -83,17 +94,14 @@ def _strength_and_floor(power: np.ndarray, curve: np.ndarray) -> tuple[float, fl
 
 def _noise_variances(scene: Scene) -> np.ndarray:
     """[M, channels] from regressing each channel on the modes' signals, in the bins where the mode rings."""
-    curves = scene.peak_shapes()
-    weights = curves * scene.counts
-    size = scene.shapes.shape[1]
-    near = (weights @ scene.cross.reshape(len(scene.cross), -1)).reshape(-1, size, size)
+    weights, size = scene.curves * scene.counts, scene.shapes.shape[1]
     variances = []
-    for index, covariance in enumerate(near):
-        distance = np.abs(scene.natural - scene.natural[index]) / np.maximum(scene.widths + scene.widths[index], 1)
-        apart = (scene.shapes @ scene.shapes[index]) ** 2 < _MOST_LIKENESS
-        filters = np.vstack([scene.filters[index], scene.filters[(distance < _CLOSE) & apart][: size - 1]])
+    for index, covariance in enumerate(scene.weighted_cross(weights)):
+        others = scene.filters[(scene.gaps[index] < _CLOSE) & scene.separable[index]]
+        filters = np.vstack([scene.filters[index], others[: size - 1]])
         products = filters @ covariance
-        inverse = np.linalg.pinv(products @ filters.T, hermitian=True)
+        gram = products @ filters.T
+        inverse = np.linalg.inv(gram + np.diag(1e-9 * gram.diagonal() + 1e-30))
         residual = covariance - products.T @ inverse @ products
         per_channel = np.abs(((residual @ scene.to_channels) * scene.to_channels).sum(0)) / weights[index].sum()
         variances.append(per_channel * inverse[0, 0] / 2)

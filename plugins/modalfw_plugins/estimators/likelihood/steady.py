@@ -3,24 +3,25 @@
 import numpy as np
 
 from modalfw.dsp import ResonanceFit, fit_steady_resonance
-from modalfw_plugins.estimators.likelihood.scene import E, Scene
+from modalfw_plugins.estimators.likelihood.scene import Scene
 
 _NEIGHBOURS = 7
 _LEAST_GROUPS = 16
+_MOST_MISFIT = 3.0  # standard deviations of the mean squared residual
 
 
 def fit_steady(scene: Scene, index: int, burstiness: float) -> ResonanceFit:
     """The natural frequency and half-width in bins. Far from its peak a mode still tells how strong its load is."""
     natural, width = scene.natural[index], max(scene.widths[index], 1.0)
     nearest = np.argsort(np.abs(np.log(scene.natural / natural)) - (np.arange(len(scene.natural)) == index))
-    reach = min(E["G"] * width, (E["hi"] - 1) * natural)
+    reach = min(600 * width, 7 * natural)
     while True:
-        low, high = natural - min(reach, (1 - E["lo"]) * natural), natural + reach
+        low, high = natural - min(reach, 0.9 * natural), natural + reach
         band = slice(*np.searchsorted(scene.centres, [low, high]))
         near = nearest[np.abs(scene.natural[nearest] - natural) < 2 * reach][: 1 + _NEIGHBOURS]
         poles = np.column_stack([scene.natural[near], scene.widths[near]])
         fit = fit_steady_resonance(scene.centres[band], scene.counts[band], scene.powers[index, band], poles)
-        fits = fit.converged and fit.misfit < 1 + E["z"] * np.sqrt(3 / fit.freedom)
+        fits = fit.converged and fit.misfit < 1 + _MOST_MISFIT * np.sqrt(3 / fit.freedom)
         reach = min(reach / 2.5, 0.6 * natural)
         if fits or reach < 5 * width or (np.abs(scene.centres - natural) < reach).sum() < _LEAST_GROUPS:
             break
