@@ -1,7 +1,6 @@
 """The last checks on a classic method's candidates."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def screened(
         elif ratio < _LEAST_PROMINENCE or evidence < np.log(len(signals.values)) + _LEAST_EVIDENCE:
             reason = "the spectrum has no significant peak there"
         else:
-            modes.append(replace(mode, signal_to_noise_db=float(10 * np.log10(ratio))))
+            modes.append(mode)
             continue
         rejected.append(Rejected(mode.frequency_hz, reason, mode.damping_ratio))
     return Decomposition(tuple(modes), tuple(rejected))

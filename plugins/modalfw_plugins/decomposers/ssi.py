@@ -15,7 +15,7 @@ from modalfw_plugins.options import positive_options
 
 _MOST_CHANNELS = 12
 _HANKEL_SIZE, _BLOCK_ROWS = 200, (12, 30)
-_LOWEST_ORDER, _MAX_ORDER = 4, 40
+_LOWEST_ORDER, _MAX_ORDER, _SAMPLES_AN_ORDER = 4, (40, 60), 100
 _STABLE_SHARE = 0.45  # of the model orders
 _CLUSTERED_DAMPING = 0.3  # poles beyond this only model the background
 _RIDGE = 0.01  # of the mean variance; it keeps the weighting from magnifying empty bands
@@ -25,7 +25,7 @@ class Ssi:
     def __init__(self, setup: Setup) -> None:
         options = positive_options("ssi", setup, block_rows=int, max_order=int, max_damping=float)
         self.block_rows: int | None = options.get("block_rows")
-        self.max_order: int = options.get("max_order", _MAX_ORDER)
+        self.max_order: int | None = options.get("max_order")
         self.max_damping: float = options.get("max_damping", MAX_DAMPING)
 
     def decompose(self, signals: Signals) -> Decomposition:
@@ -46,7 +46,7 @@ class Ssi:
         rows = self.block_rows or int(np.clip(_HANKEL_SIZE // channels, *_BLOCK_ROWS))
         rows = max(min(rows, length // (2 * channels)), 4)  # what a short record can bear
         observability = _observability(level.values, rows)
-        top = min(self.max_order, (rows - 1) * channels)
+        top = min(self.max_order or int(np.clip(length // _SAMPLES_AN_ORDER, *_MAX_ORDER)), (rows - 1) * channels)
         orders = range(min(_LOWEST_ORDER, top), top + 1, 2)
         return clustered(_poles(observability[:, :top], orders, level), len(orders), level.to_sensors)
 
