@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from modalfw import Decomposition, Mode, Setup, testing
+from modalfw import Decomposition, InputError, Mode, ModelError, Setup, testing
 from modalfw.learning import Trainable
 from modalfw.registry import installed_plugins
 from modalfw.testing.samples import beam_record
@@ -42,15 +42,18 @@ def with_gates(prediction):
     )
 
 
-@pytest.mark.parametrize(
-    ("kind", "name", "check"),
-    [
-        (kind, name, check)
-        for kind, contract in CONTRACTS.items()
-        for name in built_in(kind)
-        for check in contract.checks
-    ],
+NEEDS_A_MODEL = pytest.mark.xfail(
+    raises=(ModelError, InputError), strict=True, reason="the paper's network ships no weights, and refuses to run"
 )
+CASES = [
+    pytest.param(kind, name, check, marks=[NEEDS_A_MODEL] if name == "paper" else [])
+    for kind, contract in CONTRACTS.items()
+    for name in built_in(kind)
+    for check in contract.checks
+]
+
+
+@pytest.mark.parametrize(("kind", "name", "check"), CASES)
 def test_built_in_keeps_its_contract(kind, name, check):
     check(plugin(kind, name))
 
