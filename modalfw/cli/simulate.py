@@ -1,7 +1,8 @@
 """`modalfw simulate`: records of structures whose modes are known."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,7 +15,8 @@ def simulate(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the records; their true modes go in DIR/truth.")
     ],
-    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many records.")] = 10,
+    count: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many records. Default: 10.")] = None,
+    preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's 100 trusses instead.")] = None,
     seed: shared.Seed = 0,
     structure: Annotated[
         str | None, typer.Option(metavar="KIND", help="Such as truss, frame, beam, tower or plate.")
@@ -33,17 +35,23 @@ def simulate(
 
     if sensors not in (None, "dense") and not str(sensors).isdecimal():
         raise InputError(f"--sensors takes a number or `dense`, not {sensors!r}.")
+    settings: dict[str, Any] = {
+        "structure": structure,
+        "load": load,
+        "sensors": "dense" if sensors == "dense" else None if sensors is None else int(sensors),
+        "fs": fs,
+        "duration_s": duration,
+        "noise": noise,
+    }
+    if preset not in (None, "paper"):
+        raise InputError(f"There is no preset {preset!r} to simulate; the only one is paper.")
+    if preset and any(value is not None for value in settings.values()):
+        raise InputError("--preset paper fixes the structure, load, sensors, rate, duration and noise; give none.")
+    draw = simulation.paper_truss if preset else partial(simulation.simulate, **settings)
+    count = count or (simulation.paper_trusses.COUNT if preset else 10)
     with limited_threads(1):
         for index in range(count):
-            record, truth = simulation.simulate(
-                (seed, index),
-                structure=structure,
-                load=load,
-                sensors="dense" if sensors == "dense" else None if sensors is None else int(sensors),
-                fs=fs,
-                duration_s=duration,
-                noise=noise,
-            )
+            record, truth = draw((seed, index))
             path = make_folder(out) / f"{record.name}.npz"
             if path.exists() and not overwrite:
                 raise InputError(f"{path} exists; use --overwrite, another --seed or another folder.")
