@@ -45,7 +45,7 @@ def table_row(rows: dict[str, LossTiming], device: str) -> str:
     cells = [
         fused.loss + ", graph replay" * fused.cuda_graph,
         str(fused.size),
-        *(f"{1e3 * row.seconds:.3g}" for row in rows.values()),
+        *(f"{1e3 * row.seconds:.3f}" for row in rows.values()),
         *(f"{rows[method].fused_speedup:.1f}" for method in ("batched", "compiled")),
         " / ".join(f"{row.peak_bytes / 1e6:.1f}" for row in rows.values()),
         f"{fused.roofline_share:.0%}",

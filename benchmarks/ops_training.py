@@ -48,7 +48,7 @@ def report(device: str, seconds: float) -> Iterator[str]:
         optimizer = torch.optim.AdamW(objective.plugin.network.train().parameters(), lr=0)
         steps = {kernels: partial(step, objective, optimizer, batch, kernels) for kernels in ("all", "off")}
         on, off = map(median, time_in_turns(steps, torch.device(device), seconds).values())
-        yield f"| {engine.names[stage]} | {size} | {1e3 * on:.3g} | {1e3 * off:.3g} | {off / on:.2f} |"
+        yield f"| {engine.names[stage]} | {size} | {1e3 * on:.1f} | {1e3 * off:.1f} | {off / on:.2f} |"
 
 
 def main() -> None:

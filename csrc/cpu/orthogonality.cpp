@@ -1,5 +1,6 @@
 // The mean of (correlation - identity)^2. Forward reads the responses once and leaves a small linear map for each
 // record; backward applies it. No centred or normalised copy of the responses is stored.
+#include <atomic>
 #include <vector>
 
 #include "correlation.h"
@@ -54,17 +55,20 @@ void forward(const Orthogonality& problem, int threads) {
   const Responses& responses = problem.responses;
   const int64_t modes = responses.modes.size, spans = ceil_div(responses.time.size, kSpan);
   const Table<Real> mixing{static_cast<Real*>(problem.mixing), modes};
-  const Scratch<Real> storage(responses.records * spans * mixing.size());
-  const Table<Real> moments{storage.get(), modes};
+  const Scratch<Real> span_storage(responses.records * spans * mixing.size());
+  const Scratch<double> record_storage(responses.records * mixing.size());
+  const Table<Real> moments{span_storage.get(), modes};
+  const Table<double> correlations{record_storage.get(), modes};
+  std::vector<std::atomic<int64_t>> spans_done(responses.records);
+  std::vector<double> losses(responses.records);
   const int64_t scratch_size = modes * (kTile<Real> + modes * kLanes<Real>);
   run_tasks<Real>(responses.records * spans, threads, scratch_size, [&](int64_t task, Real* scratch) {
-    find_moments(responses, task / spans, task % spans * kSpan, moments[task], scratch);
-  });
-
-  std::vector<double> losses(responses.records);
-  run_tasks<double>(responses.records, threads, mixing.size(), [&](int64_t record, double* scratch) {
+    const int64_t record = task / spans;
+    find_moments(responses, record, task % spans * kSpan, moments[task], scratch);
+    if (++spans_done[record] < spans) return;
+    // The thread that finishes a record's last span joins them, so the threads meet only once.
     losses[record] =
-        correlate(responses, record, moments[record * spans], kSpan, {scratch, modes}, mixing[record], Alone{});
+        correlate(responses, record, moments[record * spans], kSpan, correlations[record], mixing[record], Alone{});
   });
   double loss = 0;
   for (double part : losses) loss += part;
