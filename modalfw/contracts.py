@@ -1,5 +1,6 @@
 """Cheap checks on what a plugin returns, so that its fault is named instead of stored."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,7 @@ def checked_decomposition(found: Decomposition, signals: Signals) -> Decompositi
     return replace(
         found,
         modes=tuple(found.modes),
-        rejected=tuple(map(_storable, found.rejected)),
+        rejected=tuple(_storable(candidate, channels) for candidate in found.rejected),
         harmonics_hz=tuple(found.harmonics_hz),
         warnings=tuple(found.warnings),
     )
@@ -40,12 +41,15 @@ def checked_fields(fields: np.ndarray, count: int, geometry: Geometry) -> np.nda
     return fields
 
 
-def _storable(candidate: Rejected) -> Rejected:
-    if not np.isfinite(candidate.frequency_hz):
+def _storable(candidate: Rejected, channels: int) -> Rejected:
+    if not math.isfinite(candidate.frequency_hz):
         raise ValueError(f"a rejected candidate has frequency {candidate.frequency_hz}")
-    damping = candidate.damping_ratio
+    damping, shape = candidate.damping_ratio, candidate.complex_shape
+    if shape is not None and not (isinstance(shape, np.ndarray) and shape.shape == (channels,)):
+        raise ValueError(f"the shape of the candidate at {candidate.frequency_hz} Hz is not {channels} values")
     return Rejected(
         float(candidate.frequency_hz),
         str(candidate.reason),
-        float(damping) if damping is not None and np.isfinite(damping) else None,
+        float(damping) if damping is not None and math.isfinite(damping) else None,
+        shape if shape is not None and 0 < np.abs(shape).max() < math.inf else None,
     )

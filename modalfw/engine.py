@@ -22,6 +22,7 @@ from modalfw.record import Record
 from modalfw.registry import Registry, blamed, describe, installed_plugins
 from modalfw.result import Result
 from modalfw.signals import Signals
+from modalfw.source import describe_record
 from modalfw.stages import Decomposition, Setup
 
 Watcher = Callable[[str], AbstractContextManager[Any]]
@@ -105,27 +106,36 @@ class Engine:
         with watch("clean"):
             cleaned = clean(record)
         found = self._within_band(self.find_modes(cleaned.signals, watch=watch))
-        modes = tuple(sorted(found.modes, key=lambda mode: mode.frequency_hz))
         geometry = cleaned.signals.geometry
-        if geometry and modes:
-            modes = self._with_full_shapes(geometry, modes, watch)
+        rejected = (replace(one, complex_shape=_spread(one.complex_shape, cleaned)) for one in found.rejected)
         return Result(
-            modes=tuple(_on_all_channels(mode, cleaned) for mode in modes),
-            rejected=tuple(sorted(found.rejected, key=lambda candidate: candidate.frequency_hz)),
+            modes=self.complete(cleaned, found.modes, watch=watch),
+            rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
             harmonics_hz=tuple(sorted(map(float, cleaned.harmonics_hz + found.harmonics_hz))),
             warnings=record.warnings + cleaned.warnings + found.warnings,
             unobserved_directions=geometry and tuple(AXES[axis] for axis in np.flatnonzero(~geometry.observed_axes)),
-            source=_source(record),
+            source=describe_record(record),
             produced_by=self._produced_by,
             record=record,
+            geometry=record.geometry,
         )
 
     def find_modes(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
         """Run the decomposer, then the estimator."""
         with self._running("decomposer", watch) as decomposer:
             found = checked_decomposition(decomposer.decompose(signals), signals)
+        return self.estimate(signals, found, watch=watch)
+
+    def estimate(self, signals: Signals, found: Decomposition, *, watch: Watcher = _unwatched) -> Decomposition:
         with self._running("estimator", watch) as estimator:
             return checked_decomposition(estimator.estimate(signals, found), signals)
+
+    def complete(self, cleaned: Cleaned, modes: tuple[Mode, ...], *, watch: Watcher = _unwatched) -> tuple[Mode, ...]:
+        """The modes as a result holds them: in rising frequency, on all of the record's channels and nodes."""
+        modes = tuple(sorted(modes, key=lambda mode: mode.frequency_hz))
+        if cleaned.signals.geometry and modes:
+            modes = self._with_full_shapes(cleaned.signals.geometry, modes, watch)
+        return tuple(_on_all_channels(mode, cleaned) for mode in modes)
 
     def _with_full_shapes(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher) -> tuple[Mode, ...]:
         sensor_shapes = np.array([mode.sensor_shape for mode in modes])
@@ -142,7 +152,7 @@ class Engine:
         low, high = self.band
         inside = tuple(mode for mode in found.modes if low <= mode.frequency_hz <= high)
         outside = tuple(
-            Rejected(mode.frequency_hz, f"outside the band of {low:g} to {high:g} Hz", mode.damping_ratio)
+            Rejected.of(mode, f"outside the band of {low:g} to {high:g} Hz")
             for mode in found.modes
             if mode not in inside
         )
@@ -196,27 +206,17 @@ def _model_digests(folder: Path) -> dict[str, str]:
 
 
 def _on_all_channels(mode: Mode, cleaned: Cleaned) -> Mode:
-    """The mode with NaN for the channels that cleaning dropped."""
-
-    def spread(values: np.ndarray, gap: complex) -> np.ndarray:
-        full = np.full(len(cleaned.kept), gap)
-        full[cleaned.kept] = values
-        return full
-
     return replace(
         mode,
-        complex_shape=spread(aligned(mode.complex_shape), complex(np.nan, np.nan)),
-        sensor_shape_std=None if mode.sensor_shape_std is None else spread(mode.sensor_shape_std, np.nan),
+        complex_shape=_spread(aligned(mode.complex_shape), cleaned),
+        sensor_shape_std=_spread(mode.sensor_shape_std, cleaned),
     )
 
 
-def _source(record: Record) -> dict[str, Any]:
-    return {
-        "name": record.name,
-        "fs": record.fs,
-        "samples": len(record.acceleration),
-        "channel_names": list(record.channel_names),
-        "units": record.units and list(record.units),
-        "start_time": record.start_time,
-        "temperature": record.temperature,
-    }
+def _spread(values: Any, cleaned: Cleaned) -> Any:
+    """Per-sensor values, with NaN for the channels that cleaning dropped."""
+    if values is None or len(values) == len(cleaned.kept):
+        return values
+    full = np.full(len(cleaned.kept), complex(np.nan, np.nan) if np.iscomplexobj(values) else np.nan)
+    full[cleaned.kept] = values
+    return full

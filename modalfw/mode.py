@@ -1,7 +1,9 @@
 """A mode of vibration, a rejected candidate, and measures on shapes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,8 @@ class Mode:
     confidence: float | None = None  # the decomposer's belief in the mode, 0 to 1
     shape: np.ndarray | None = None  # [N, 3] on all nodes
     response: np.ndarray | None = None  # [T], only from a decomposer that separates the signals itself
+    accepted: bool = False  # an engineer vouches for it, so an estimator should estimate it and not judge it
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
 
     @cached_property
     def sensor_shape(self) -> np.ndarray:
@@ -40,17 +44,25 @@ class Mode:
 
 @dataclass(frozen=True)
 class Rejected:
-    """A candidate that is not reported as a mode, and why."""
+    """A candidate that is not reported as a mode, and why. If an engineer accepts it, its values start the estimate."""
 
     frequency_hz: float
     reason: str
     damping_ratio: float | None = None
+    complex_shape: np.ndarray | None = field(default=None, compare=False, repr=False)  # [S] as a mode's
+    mode: Mode | None = field(default=None, compare=False, repr=False)  # all of a mode that an engineer dropped
+
+    @classmethod
+    def of(cls, mode: Mode, reason: str) -> "Rejected":
+        return cls(mode.frequency_hz, reason, mode.damping_ratio, mode.complex_shape)
 
 
 def aligned(shape: np.ndarray) -> np.ndarray:
-    """The complex shape [S], turned to have the largest real part and scaled so that this part peaks at +1."""
-    turned = shape * np.exp(-0.5j * np.angle(np.nansum(shape * shape)))
-    peak = turned.real[np.nanargmax(np.abs(turned.real))]
+    """Complex shapes [..., S], turned to have the largest real part and scaled so that this part peaks at +1."""
+    known = np.where(np.isnan(shape), 0, shape)
+    turn = np.exp(-0.5j * np.angle((known * known).sum(-1, keepdims=True)))
+    turned = shape * turn
+    peak = np.take_along_axis(turned.real, np.abs((known * turn).real).argmax(-1, keepdims=True), -1)
     return turned.real / peak + 1j * (turned.imag / peak)
 
 

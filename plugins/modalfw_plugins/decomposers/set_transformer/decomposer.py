@@ -46,7 +46,7 @@ class SetTransformerDecomposer:
             if belief >= self.gate:
                 modes.append(replace(mode, damping_ratio=max(mode.damping_ratio, 1e-6), confidence=belief))
             else:
-                rejected.append(Rejected(mode.frequency_hz, f"{reason} (confidence {belief:.2f})", mode.damping_ratio))
+                rejected.append(Rejected.of(mode, f"{reason} (confidence {belief:.2f})"))
         return Decomposition(tuple(modes), tuple(rejected))
 
     def beliefs(self, found: Candidates) -> np.ndarray:

@@ -35,13 +35,13 @@ class Likelihood:
             if 2 < mode.frequency_hz * signals.duration_s < len(signals.values) / 2:
                 proposed.append(mode)
             else:
-                rejected.append(Rejected(mode.frequency_hz, "outside what the record resolves", mode.damping_ratio))
+                rejected.append(Rejected.of(mode, "outside what the record resolves"))
         if not proposed:
             return replace(decomposition, modes=(), rejected=tuple(rejected))
 
         scene = Scene(signals, proposed)
         fits = [_fit(scene, index) for index in range(len(proposed))]
-        faults = [_fault(fit, scene, index) for index, fit in enumerate(fits)]
+        faults = [_fault(fit, scene, index, proposed[index].accepted) for index, fit in enumerate(fits)]
         clearances = scene.signal_to_noise_db().tolist()
         clear = [not fault and level > _CLEAR_DB for fault, level in zip(faults, clearances, strict=True)]
         shapes, deviations = refine_shapes(scene, proposed, fits, np.array(clear))
@@ -49,7 +49,7 @@ class Likelihood:
         for index in sorted(range(len(fits)), key=lambda index: abs(fits[index].centre - scene.natural[index])):
             start, fit = proposed[index], fits[index]
             if reason := faults[index]:
-                rejected.append(Rejected(start.frequency_hz, reason, start.damping_ratio))
+                rejected.append(Rejected.of(start, reason))
                 continue
             fit = _widened(fit, start, scene, index)
             mode = replace(
@@ -62,11 +62,13 @@ class Likelihood:
                 sensor_shape_std=deviations[index],
                 signal_to_noise_db=clearances[index],
             )
-            if fit.width + 2 * fit.width_std < _TONE_DAMPING * fit.centre:
+            if start.accepted:
+                modes.append(mode)
+            elif fit.width + 2 * fit.width_std < _TONE_DAMPING * fit.centre:
                 harmonics.append(mode.frequency_hz)
             elif twin := next((other for other in modes if _are_one(mode, other)), None):
                 reason = f"the same resonance as the mode at {twin.frequency_hz:.4g} Hz"
-                rejected.append(Rejected(start.frequency_hz, reason, start.damping_ratio))
+                rejected.append(Rejected.of(start, reason))
             else:
                 modes.append(mode)
         modes.sort(key=lambda mode: mode.frequency_hz)
@@ -85,13 +87,15 @@ def _fit(scene: Scene, index: int) -> ResonanceFit:
     return steady
 
 
-def _fault(fit: ResonanceFit, scene: Scene, index: int) -> str | None:
+def _fault(fit: ResonanceFit, scene: Scene, index: int, accepted: bool = False) -> str | None:
     """Why the fit shows no mode where one was proposed."""
     if not fit.converged or not 0 < fit.centre < scene.length / 2:
         return "the likelihood shows no resonance there"
     leeway = max(2 * scene.widths[index] + 3 * fit.centre_std, 0.02 * fit.centre, 1.5)
     if abs(fit.centre - scene.natural[index]) > leeway:
         return "the likelihood peaks elsewhere"
+    if accepted:  # the rest is judgement, which the engineer has made
+        return None
     if fit.width > _MOST_DAMPING * fit.centre:
         return f"too broad for a mode ({100 * fit.width / fit.centre:.0f} % damping)"
     if fit.centre_std > _MOST_FREQUENCY_STD * fit.centre:
