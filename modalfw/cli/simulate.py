@@ -1,6 +1,5 @@
 """`modalfw simulate`: records of structures whose modes are known."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,11 +46,11 @@ def simulate(
         raise InputError(f"There is no preset {preset!r} to simulate; the only one is paper.")
     if preset and any(value is not None for value in settings.values()):
         raise InputError("--preset paper fixes the structure, load, sensors, rate, duration and noise; give none.")
-    draw = simulation.paper_truss if preset else partial(simulation.simulate, **settings)
     count = count or (simulation.paper_trusses.COUNT if preset else 10)
     with limited_threads(1):
         for index in range(count):
-            record, truth = draw((seed, index))
+            own = seed, index
+            record, truth = simulation.paper_truss(own) if preset else simulation.simulate(own, **settings)
             path = make_folder(out) / f"{record.name}.npz"
             if path.exists() and not overwrite:
                 raise InputError(f"{path} exists; use --overwrite, another --seed or another folder.")

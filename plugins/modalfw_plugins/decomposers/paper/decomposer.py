@@ -10,7 +10,6 @@ from torch import nn
 from modalfw import Decomposition, Geometry, InputError, Mode, ModelError, Setup, Signals
 from modalfw.learning import Example, Prediction
 from modalfw.weights import load_network, weights_file
-from modalfw_plugins.classic.decay import fit_decay
 from modalfw_plugins.decomposers.paper.batch import Batch, make_example
 from modalfw_plugins.decomposers.paper.loss import published_weights
 from modalfw_plugins.decomposers.paper.networks import NETWORKS
@@ -68,7 +67,8 @@ class PaperDecomposer:
 
     def _run(self, examples: Sequence[Example]) -> tuple[Batch, torch.Tensor, torch.Tensor]:
         batch = Batch.of(examples, next(self.network.parameters()))
-        return batch, *self.network(batch)
+        shapes, responses = self.network(batch)
+        return batch, shapes, responses
 
     def _example(self, signals: Signals, window: Window) -> Example:
         geometry, axis = _geometry(signals)
@@ -98,8 +98,8 @@ def _geometry(signals: Signals) -> tuple[Geometry, int]:
 
 
 def _first_estimate(response: np.ndarray, fs: float) -> tuple[float, float]:
-    """The periodogram's peak in Hz, and the damping of the autocorrelation (0 if it does not decay)."""
+    """The periodogram's peak in Hz, and the damping of a resonance with that peak and the same total power."""
     size = 2 * len(response)
     power = np.abs(fft.rfft(response - response.mean(), size)) ** 2
-    decay = fit_decay(fft.ifft(power, size)[: len(response) // 3], fs)
-    return float((1 + power[1:].argmax()) * fs / size), decay[1] if decay else 0.0
+    peak = 1 + int(power[1:].argmax())
+    return peak * fs / size, min(float(power.sum() / (np.pi * peak * power[peak] or 1.0)), 1.0)
