@@ -89,7 +89,8 @@ def test_the_users_choices_override_the_models(fitted):
     other = Engine(model=fitted.folder, decomposer="ssi", estimator="none")
     assert list(other.names.values()) == ["feature-propagation", "ssi", "none", "paper"]
     assert "peak-rdt" not in other.options
-    assert other.identify(RECORDS[0]).modes[0].shape.any()
+    with pytest.raises(InputError, match="choose another with --shape-encoder"):
+        other.identify(RECORDS[0])
     with pytest.raises(ModelError, match="Cannot load the weights"):
         Engine(model=fitted.folder, options={"paper": {"modes": 9}})
 

@@ -2,15 +2,19 @@
 
 import numpy as np
 
-from modalfw import Geometry, Mode, Setup
+from modalfw import Geometry, InputError, Mode, Setup
 
 
 class PaperShapes:
-    """Reports the shapes that the network gave with its responses. Another decomposer's modes keep the imputer's."""
+    """Reports the shapes that the decomposer's network gave with its responses."""
 
     def __init__(self, setup: Setup) -> None:
         pass
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:
-        pairs = zip(modes, imputed, strict=True)
-        return np.array([spread if mode.shape is None else mode.shape for mode, spread in pairs])
+        if any(mode.shape is None for mode in modes):
+            raise InputError(
+                "The shape encoder 'paper' is a part of the decomposer 'paper', and these modes are from elsewhere; "
+                "choose another with --shape-encoder."
+            )
+        return np.array([mode.shape for mode in modes])
