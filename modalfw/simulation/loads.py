@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # loads its slow submodules on first use
 
 from modalfw.simulation.draws import log_uniform, one_of, scatter, wander
 from modalfw.simulation.structures.parts import Structure
@@ -152,7 +152,7 @@ class Loading:
 
 def _low_pass(values: np.ndarray, corner: float) -> np.ndarray:
     memory = np.exp(-2 * np.pi * corner)
-    return lfilter([1 - memory], [1, -memory], values)
+    return scipy.signal.lfilter([1 - memory], [1, -memory], values)
 
 
 FORCES: dict[str, Callable[[Loading], np.ndarray]] = {

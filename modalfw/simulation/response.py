@@ -1,7 +1,7 @@
 """How one mode answers a force."""
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # loads its slow submodules on first use
 
 
 def modal_acceleration(force: np.ndarray, frequency: float, damping: float) -> np.ndarray:
@@ -12,4 +12,4 @@ def modal_acceleration(force: np.ndarray, frequency: float, damping: float) -> n
     decay = np.exp(-2 * np.pi * frequency * damping)
     turn = 2 * np.pi * frequency * np.sqrt(1 - damping**2)
     gain = decay * np.sin(turn) / turn
-    return lfilter([gain, -2 * gain, gain], [1, -2 * decay * np.cos(turn), decay**2], force)
+    return scipy.signal.lfilter([gain, -2 * gain, gain], [1, -2 * decay * np.cos(turn), decay**2], force)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # loads its slow submodules on first use
 
 from modalfw.mode import Mode, mac
 from modalfw.simulation.truth import Truth
@@ -36,7 +36,7 @@ def match(truth: Truth, modes: Sequence[Mode]) -> dict[int, Mode]:
     allowed = (distance <= FREQUENCY_TOLERANCE) & (likeness >= LEAST_MAC)
     # Between two true modes that fit equally well, the excited one is the likelier source.
     misfit = distance / FREQUENCY_TOLERANCE + (1 - likeness) / (1 - LEAST_MAC) + 0.5 * ~truth.excited[:, None]
-    pairs = zip(*linear_sum_assignment(np.where(allowed, misfit, 1e6)), strict=True)
+    pairs = zip(*scipy.optimize.linear_sum_assignment(np.where(allowed, misfit, 1e6)), strict=True)
     return {int(true): modes[found] for true, found in pairs if allowed[true, found]}
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.signal import butter, cheby1, lfilter, sosfilt
+import scipy  # loads its slow submodules on first use
 
 from modalfw.errors import InputError
 from modalfw.simulation.draws import log_uniform, one_of, scatter, wander
@@ -70,20 +70,20 @@ class Logger:
         if kind == "low-passed" or (noise is None and rng.random() < 0.15):
             cutoff = 2 * min(0.45, highest * one_of(rng, (log_uniform(rng, 0.8, 1.5), log_uniform(rng, 1, 5))))
             order = one_of(rng, (2, 4, 4, 6, 8))
-            smooth = rng.random() < 0.8
-            sections = butter(order, cutoff, output="sos") if smooth else cheby1(order, 0.05, cutoff, output="sos")
+            family = "butter" if rng.random() < 0.8 else "cheby1"
+            sections = scipy.signal.iirfilter(order, cutoff, 0.05, btype="lowpass", ftype=family, output="sos")
         corner = highest * log_uniform(rng, 0.02, 1) if kind == "coloured" else None
         return cls(rng, sections, kind == "low-passed", corner)
 
     def filtered(self, values: np.ndarray) -> np.ndarray:
-        return values if self.sections is None else sosfilt(self.sections, values)
+        return values if self.sections is None else scipy.signal.sosfilt(self.sections, values)
 
     def noise(self, channels: int, length: int) -> np.ndarray:
         """[S, T] of about unit size, with a level of its own in each channel."""
         noise = self.rng.standard_normal((channels, length))
         if self.noise_corner:
             pole, zero = np.exp(-2 * np.pi * self.noise_corner * np.array([log_uniform(self.rng, 0.05, 0.4), 1]))
-            noise = lfilter([1, -zero], [1, -pole], noise)
+            noise = scipy.signal.lfilter([1, -zero], [1, -pole], noise)
         if self.filters_noise:  # rounding leaves a floor above the cutoff
             noise = self.filtered(noise) + log_uniform(self.rng, 1e-4, 0.1) * self.rng.standard_normal(noise.shape)
         return noise * (scatter(self.rng, channels, 0.4)[:, None] / noise.std())
