@@ -1,0 +1,61 @@
+"""Feature Propagation (Rossi et al., 2022), as the paper uses it."""
+
+import numpy as np
+from scipy import sparse
+
+from modalfw import Geometry, Setup
+from modalfw_plugins.imputers.graph import Graph, graph_of
+from modalfw_plugins.options import positive_options
+
+_DENSE_SIZE = 150  # up to here, a dense product is the faster
+_PARALLEL = 1e-2  # sensors within about a degree of each other count as duplicates: their difference is noise
+
+
+class FeaturePropagation:
+    """Multiplies by D^-1/2 A D^-1/2 and puts back what is known, `iterations` times (an option; 40 by default).
+
+    Supports are known to be zero. At a sensor only the measured direction is known; the others diffuse freely.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.iterations = positive_options("feature-propagation", setup, iterations=int).get("iterations", 40)
+
+    def impute(self, geometry: Geometry, values: np.ndarray) -> np.ndarray:
+        count = len(geometry.sensor_nodes)
+        if len(values) > count:  # it is linear, so one pass for each sensor is enough
+            return np.tensordot(values, self.impute(geometry, np.eye(count)), 1)
+        graph, axes = graph_of(geometry), geometry.observed_axes
+        known, unknown = _split(graph, axes, values)
+        step = _step(graph, unknown)
+        field = known
+        for _ in range(self.iterations):
+            field = step @ field + known
+        fields = np.zeros((len(values), *geometry.nodes.shape))
+        fields[..., axes] = field.reshape(*unknown.shape[:2], len(values))[graph.joint_of].transpose(2, 0, 1)
+        return fields
+
+
+def _split(graph: Graph, axes: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The known part of the field [J * axes, K], and each joint's projection [J, axes, axes] on what is unknown."""
+    movable = ~graph.restrained[:, axes]
+    measured = np.flatnonzero(np.bincount(graph.sensor_joints))
+    directions = graph.sensor_directions[:, axes] * movable[graph.sensor_joints]
+    directions = (measured[:, None] == graph.sensor_joints)[:, :, None] * directions  # [measured, S, axes]
+    inverse = np.linalg.pinv(directions, _PARALLEL) * movable[measured, :, None]
+    known, unknown = np.zeros((*movable.shape, len(values))), movable[:, :, None] * np.eye(movable.shape[1])
+    known[measured] = inverse @ np.transpose(values)
+    unknown[measured] -= inverse @ directions
+    return known.reshape(movable.size, len(values)), unknown
+
+
+def _step(graph: Graph, unknown: np.ndarray) -> np.ndarray | sparse.csr_array:
+    """[J * axes, J * axes] one diffusion, which leaves out what is known."""
+    (joints, axes, _), neighbours = unknown.shape, graph.adjacency.indices
+    own = np.repeat(np.arange(joints), graph.degrees)
+    blocks = unknown[own] / np.sqrt(graph.degrees[own] * graph.degrees[neighbours])[:, None, None]
+    size = joints * axes
+    if size > _DENSE_SIZE:
+        return sparse.bsr_array((blocks, neighbours, graph.adjacency.indptr), (size, size)).tocsr()
+    matrix = np.zeros((joints, axes, joints, axes))
+    matrix[own, :, neighbours] = blocks
+    return matrix.reshape(size, size)
