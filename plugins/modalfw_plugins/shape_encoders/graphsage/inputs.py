@@ -1,0 +1,103 @@
+"""What the network sees of a drawing and its modes. None of it depends on order, sign, scale or unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from modalfw import Geometry, Mode
+from modalfw_plugins.imputers.graph import Graph, graph_of, supports
+from modalfw_plugins.shape_encoders.graphsage.bases import Bases
+
+JOINT_FEATURES = 12
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The modes as measured, each scaled to a unit mean square."""
+
+    values: np.ndarray  # [M, S]
+    variances: np.ndarray  # [M, S] zero where unknown
+    frequencies_hz: np.ndarray  # [M]
+
+    @classmethod
+    def of(cls, modes: Sequence[Mode]) -> "Readings":
+        values = np.array([mode.sensor_shape for mode in modes])
+        unknown = np.zeros(values.shape[1])
+        deviations = np.array([unknown if mode.sensor_shape_std is None else mode.sensor_shape_std for mode in modes])
+        variances = np.where(np.isfinite(deviations), deviations, 0).clip(0, 10) ** 2
+        return cls.scaled(values, variances, np.array([mode.frequency_hz for mode in modes]))
+
+    @classmethod
+    def scaled(cls, values: np.ndarray, variances: np.ndarray, frequencies_hz: np.ndarray) -> "Readings":
+        power = (values**2).mean(1, keepdims=True)
+        return cls(values / np.sqrt(power), variances / power, frequencies_hz)
+
+
+def network_inputs(geometry: Geometry, bases: Bases, readings: Readings, imputed: np.ndarray) -> dict[str, np.ndarray]:
+    """The arguments of `ShapeNetwork.forward` for one record, without the batch axis."""
+    graph = graph_of(geometry)
+    spread = np.empty((len(imputed), len(graph.positions)))
+    spread[:, graph.joint_of] = np.einsum("mna,mna->mn", imputed, imputed)
+    spread = np.sqrt(spread / np.maximum(spread.max(1, keepdims=True), 1e-300))
+    log_frequencies = np.log(readings.frequencies_hz)
+    observed = bases.shapes[..., geometry.observed_axes]
+    floats = {
+        "joints": _joint_features(graph, geometry.observed_axes, spread),
+        "spread": spread,
+        "joint_mask": np.ones(len(graph.positions)),
+        "edge_mask": np.ones(len(graph.edges)),
+        "at_sensors": bases.read(graph.sensor_joints, graph.sensor_directions),
+        "visible_power": np.einsum("hrja,hrja->hr", observed, observed) / len(graph.positions),
+        "log_stiffness": bases.log_stiffness,
+        "basis_mask": bases.present,
+        "values": readings.values,
+        "variances": readings.variances,
+        "sensor_mask": np.ones(len(graph.sensor_joints)),
+        "log_frequencies": log_frequencies - log_frequencies.min(),
+        "mode_mask": np.ones(len(imputed)),
+    }
+    indices = {"edges": graph.edges, "sensor_joints": graph.sensor_joints}
+    return {name: np.asarray(value, np.float32) for name, value in floats.items()} | indices
+
+
+def _joint_features(graph: Graph, observed_axes: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """[J, JOINT_FEATURES] how members meet at each joint, what holds it, and how much it seems to move."""
+    count, degrees = len(graph.positions), np.maximum(graph.degrees, 1)
+    along = graph.spans / graph.lengths[:, None]
+    products = (along[:, :, None] * along[:, None]).reshape(-1, 9)
+    orientation = np.zeros((count, 9))
+    np.add.at(orientation, graph.edges, products[:, None])
+    orientation /= degrees[:, None]
+    return np.stack(
+        [
+            np.log(np.minimum(degrees, 16)) - 1,
+            np.tanh(np.log(graph.per_joint(graph.lengths) / (degrees * graph.typical_length) + 1e-9)),
+            np.full(count, np.log(max(graph.typical_length, 0.02)) + 3),
+            2 * (orientation**2).sum(1) - 1,  # 1 on a line, 0 in a plane, less in space
+            2 * orientation[:, 8] - 1,  # upright or level
+            2 * orientation[:, ::4] @ observed_axes / observed_axes.sum() - 1,  # measured along members or across
+            graph.per_joint(_in_triangle(graph)) / degrees,
+            supports(graph.fixed) * 2.0,
+            graph.fixed @ observed_axes / observed_axes.sum(),
+            np.bincount(graph.sensor_joints, minlength=count) > 0,
+            np.full(count, observed_axes.sum() - 1.5),
+            2 * spread.mean(0),
+        ],
+        1,
+    )
+
+
+def _in_triangle(graph: Graph) -> np.ndarray:
+    """[E] True for the edges whose two joints share a neighbour: the mark of a braced structure."""
+    count, (first, second) = len(graph.positions), graph.edges.T
+    swap = graph.degrees[first] > graph.degrees[second]  # try the neighbours of the end that has fewer
+    first, second = np.where(swap, second, first), np.where(swap, first, second)
+    tries = graph.degrees[first]
+    edge = np.repeat(np.arange(len(first)), tries)
+    third = graph.adjacency.indices[
+        np.arange(len(edge)) + (graph.adjacency.indptr[first] - tries.cumsum() + tries)[edge]
+    ]
+    known = np.repeat(np.arange(count), graph.degrees) * count + graph.adjacency.indices
+    wanted = second[edge] * count + third
+    return np.bincount(edge, known.take(np.searchsorted(known, wanted), mode="clip") == wanted, len(first)) > 0
