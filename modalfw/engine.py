@@ -14,7 +14,7 @@ import numpy as np
 from modalfw import __version__
 from modalfw.cleaning import Cleaned, clean
 from modalfw.contracts import checked_decomposition, checked_fields
-from modalfw.errors import InputError, ModalError, ModelError, PluginError
+from modalfw.errors import InputError, ModelError
 from modalfw.geometry import AXES, Geometry
 from modalfw.mode import Mode, Rejected, aligned
 from modalfw.models import load_choices, merged_options
@@ -74,8 +74,8 @@ class Engine:
             raise InputError(
                 f"There are options for {name!r}, but the plugins in use are {', '.join(self.names.values())}."
             )
-        self.setup = Setup(None if model is None else Path(model), _checked_device(device))
-        self._produced_by = {
+        self.setup = Setup(None if model is None else Path(model), checked_device(device))
+        self.produced_by = {
             "versions": {"modalfw": __version__} | {name: version(name) for name in ("numpy", "scipy", "torch")},
             "plugins": {
                 kind: {"name": offer.name, "provider": offer.provider, "version": offer.version}
@@ -115,7 +115,7 @@ class Engine:
             warnings=record.warnings + cleaned.warnings + found.warnings,
             unobserved_directions=geometry and tuple(AXES[axis] for axis in np.flatnonzero(~geometry.observed_axes)),
             source=describe_record(record),
-            produced_by=self._produced_by,
+            produced_by=self.produced_by,
             record=record,
             geometry=record.geometry,
         )
@@ -134,10 +134,11 @@ class Engine:
         """The modes as a result holds them: in rising frequency, on all of the record's channels and nodes."""
         modes = tuple(sorted(modes, key=lambda mode: mode.frequency_hz))
         if cleaned.signals.geometry and modes:
-            modes = self._with_full_shapes(cleaned.signals.geometry, modes, watch)
+            modes = self.expand(cleaned.signals.geometry, modes, watch)
         return tuple(_on_all_channels(mode, cleaned) for mode in modes)
 
-    def _with_full_shapes(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher) -> tuple[Mode, ...]:
+    def expand(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher = _unwatched) -> tuple[Mode, ...]:
+        """The modes with their shapes on all nodes. Each has a value for every sensor of the geometry."""
         sensor_shapes = np.array([mode.sensor_shape for mode in modes])
         with self._running("imputer", watch) as imputer:
             imputed = checked_fields(imputer.impute(geometry, sensor_shapes), len(modes), geometry)
@@ -185,7 +186,7 @@ def _checked_band(band: Any) -> tuple[float, float] | None:
     raise InputError(f"The band must be two finite frequencies in Hz, the lower first, not {band}.")
 
 
-def _checked_device(device: str) -> str:
+def checked_device(device: str) -> str:
     if device != "cpu":
         import torch
 

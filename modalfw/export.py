@@ -32,11 +32,16 @@ def to_dataframe(result: Result, table: str = "modes") -> "pd.DataFrame":
 
 
 def write_csv(result: Result, path: PathLike, table: str = "modes") -> None:
-    frame = to_dataframe(result, table)
-    if "reason" in frame:
-        frame["reason"] = [f"'{text}" if text.startswith(_FORMULA_STARTS) else text for text in frame["reason"]]
+    write_table(to_dataframe(result, table).reset_index(), path)
+
+
+def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
+    """Write the columns as CSV, with no text that a spreadsheet would take for a formula."""
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        texts = frame[name].fillna("")
+        frame = frame.assign(**{name: [f"'{text}" if text.startswith(_FORMULA_STARTS) else text for text in texts]})
     with atomic_write(path) as file:
-        text = frame.to_csv(quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        text = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         file.write(text.encode(errors="replace"))
 
 
