@@ -34,5 +34,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters["draw"] = draw
+    environment.filters["figures"] = lambda value, count=5: f"{value:.{count}g}"
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals["version"] = __version__
     return environment

@@ -1,0 +1,183 @@
+"""The charts of one result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from modalfw.mode import Mode
+from modalfw.report.chart import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PALE,
+    PURPLE,
+    SKY,
+    Axis,
+    Band,
+    Chart,
+    Layer,
+    Line,
+    Points,
+    Rules,
+)
+from modalfw.report.evidence import Evidence, outline
+from modalfw.report.second_opinion import SecondOpinion
+from modalfw.report.tables import SPREAD, common_unit
+from modalfw.result import Result
+
+_FREQUENCY = "Frequency (Hz)"
+_LOG_SPAN = 15  # the highest mode over the lowest, from which frequency is drawn on a log scale
+_MOST_RANGE_DB = 100
+_NAMED_TICKS, _TICK_LETTERS = 8, 7
+
+
+def modal_band(evidence: Evidence) -> Axis:
+    """The frequencies that hold the modes, with a margin."""
+    lines, modes = evidence.spectra.frequency_hz, evidence.result.modes
+    if not modes:
+        return Axis(_FREQUENCY, 0, evidence.record.fs / 2)
+    low, high = modes[0].frequency_hz, modes[-1].frequency_hz
+    top = min(1.3 * high, evidence.record.fs / 2)
+    if high > _LOG_SPAN * low:
+        return Axis(_FREQUENCY, max(low / 2, min(lines[0], low)), top, log=True)
+    return Axis(_FREQUENCY, 0, top)
+
+
+def whole_band(evidence: Evidence) -> Axis | None:
+    """All that the record holds, if the modal band leaves out much of it."""
+    nyquist, band = evidence.record.fs / 2, modal_band(evidence)
+    if band.high >= nyquist:
+        return None
+    if nyquist < 4 * band.high and not band.log:
+        return Axis(_FREQUENCY, 0, nyquist)
+    return Axis(_FREQUENCY, evidence.result.modes[0].frequency_hz / 3, nyquist, log=True)
+
+
+def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
+    result, spectra = evidence.result, evidence.spectra
+    lines, values = spectra.frequency_hz, spectra.singular_values_db
+    shown = _within(band, lines)
+    raw = [evidence.raw_spectra.singular_values_db[0]] if result.harmonics_hz else []
+    layers: list[Layer] = [Line(lines[shown], row[shown], PURPLE, "As recorded", 0.7) for row in raw]
+    names = ("1st singular value", "2nd", "3rd")
+    layers += [
+        Line(lines[shown], row[shown], colour, name, width)
+        for row, colour, name, width in zip(values, (BLUE, SKY, PALE), names, (1.5, 1.1, 0.9), strict=False)
+    ]
+    if result.modes:
+        layers.append(Line(lines[shown], spectra.model_db()[shown], ORANGE, "Fitted model", 1.5, dashed=True))
+    rejected = np.array([one.frequency_hz for one in result.rejected])
+    notes = [f"Rejected at {one.frequency_hz:.5g} Hz: {one.reason}" for one in result.rejected]
+    harmonics = [f"Harmonic at {frequency:.5g} Hz" for frequency in result.harmonics_hz]
+    level = _level_axis(result, np.array([*raw, *values])[:, shown])
+    above = np.clip(np.interp(rejected, lines, values[0]), level.low, None) + 0.06 * (level.high - level.low)
+    layers += [
+        _mode_rules(result.modes),
+        Rules(np.array(result.harmonics_hz), PURPLE, "Harmonic", True, ["H"] * len(harmonics), harmonics),
+        Points(rejected, above, INK, "Rejected", "cross", 3.2, notes=notes),
+    ]
+    return Chart("Singular values of the cross-spectrum", band, level, layers)
+
+
+def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
+    band, spectra, stable = modal_band(evidence), evidence.spectra, opinion.stable
+    top = float(opinion.order.max(initial=20)) + 2
+    shown = _within(band, spectra.frequency_hz)
+    first = spectra.singular_values_db[0, shown]
+    first = np.maximum(first - first.max(), -_MOST_RANGE_DB)
+    backdrop = top * (0.03 + 0.92 * (first - first.min()) / max(np.ptp(first), 10))
+    layers: list[Layer] = [
+        Line(spectra.frequency_hz[shown], backdrop, PALE, "1st singular value", 1.1),
+        _mode_rules(evidence.result.modes),
+        Points(opinion.frequency_hz[~stable], opinion.order[~stable], GREY, "Other pole", "ring", 1.7),
+        Points(opinion.frequency_hz[stable], opinion.order[stable], BLUE, "Stable pole", "dot", 2.8),
+    ]
+    return Chart("Stabilisation diagram", band, Axis("Model order", 0, top), layers)
+
+
+def mode_spectrum_charts(evidence: Evidence) -> list[Chart]:
+    if not evidence.modes:
+        return []
+    spectra, charts = evidence.spectra, []
+    for index, (near, measured, model) in enumerate(zip(spectra.near, *spectra.along_shapes_db(), strict=True)):
+        lines = spectra.frequency_hz[near]
+        layers: list[Layer] = [
+            Line(lines, measured[near], BLUE, "Spectrum along the shape"),
+            Line(lines, model[near], ORANGE, "Fitted model", 1.5, dashed=True),
+            replace(_mode_rules(evidence.result.modes), label=""),
+        ]
+        level = replace(_level_axis(evidence.result, np.array([measured[near], model[near]])), label="dB")
+        charts.append(Chart(f"Spectrum of mode {index + 1}", Axis(_FREQUENCY, lines[0], lines[-1]), level, layers))
+    return charts
+
+
+def response_charts(evidence: Evidence) -> list[Chart]:
+    charts, unit = [], common_unit(evidence.result)
+    for number, response in enumerate(evidence.responses, 1):
+        starts, low, high = outline(response, 450)
+        label = f"Response ({unit})" if unit else "Response"
+        trace = _trace(evidence.start_s + starts / evidence.record.fs, low, high, evidence.stop_s, label)
+        charts.append(replace(trace, title=f"Response of mode {number}"))
+    return charts
+
+
+def signal_charts(evidence: Evidence, channels: Sequence[int]) -> list[Chart]:
+    """The channels as recorded, each about its own middle. Only the last has a time axis."""
+    (starts, low, high), record, charts = evidence.outline, evidence.record, []
+    for channel in channels:
+        middles = (low[:, channel] + high[:, channel]) / 2
+        middle = np.nanmedian(middles) if np.isfinite(middles).any() else 0.0
+        trace = _trace(starts / record.fs, low[:, channel] - middle, high[:, channel] - middle, record.duration_s)
+        time = trace.x if channel == channels[-1] else replace(trace.x, label="", ticks=())
+        charts.append(replace(trace, title=f"Signal of {record.channel_names[channel]}", x=time))
+    return charts
+
+
+def sensor_shape_chart(mode: Mode, names: Sequence[str]) -> Chart:
+    places, shape = np.arange(1.0, len(names) + 1), mode.sensor_shape
+    layers: list[Layer] = [Line(np.array([0, len(names) + 1]), np.zeros(2), GREY, width=0.8)]
+    if mode.sensor_shape_std is not None:
+        bars = shape[:, None] + SPREAD * mode.sensor_shape_std[:, None] * [-1, 1, np.nan]
+        layers.append(Line(places.repeat(3), bars.ravel(), INK, "95 % interval"))
+    notes = [f"{name}: {value:.3f}" for name, value in zip(names, shape, strict=True)]
+    layers += [
+        Line(places, shape, SKY),
+        Points(places, shape, ORANGE, "Measured", size=4 if len(names) < 40 else 2, notes=notes),
+    ]
+    short = len(names) <= _NAMED_TICKS and max(map(len, names)) <= _TICK_LETTERS
+    step = 1 + (len(names) - 1) // 12
+    ticks = list(zip(places, names, strict=True)) if short else [(at, f"{at:g}") for at in places[::step]]
+    across = Axis("Channel" if short else "Channel, in the record's order", 0.5, len(names) + 0.5, ticks=ticks)
+    return Chart("Shape at the sensors", across, Axis("Shape", -1.2, 1.2), layers)
+
+
+def _trace(time_s: np.ndarray, low: np.ndarray, high: np.ndarray, stop_s: float, label: str = "") -> Chart:
+    peak = float(np.nan_to_num(np.abs([low, high])).max())
+    ticks = [(0.8 * peak, f"{0.8 * peak:.2g}"), (0.0, "0")] if peak else [(0.0, "0")]
+    ticks = [(float(text), text) for _, text in ticks]
+    per, unit = (3600, "h") if stop_s > 4 * 3600 and stop_s - time_s[0] > 1800 else (1, "s")
+    time = Axis(f"Time ({unit})", time_s[0] / per, stop_s / per)
+    level = Axis(label, -1.08 * (peak or 1), 1.08 * (peak or 1), ticks=ticks)
+    return Chart("", time, level, [Band(time_s / per, low, high, BLUE)])
+
+
+def _mode_rules(modes: Sequence[Mode]) -> Rules:
+    numbers = [str(number) for number in range(1, len(modes) + 1)]
+    notes = [f"Mode {number}: {mode.frequency_hz:.5g} Hz" for number, mode in zip(numbers, modes, strict=True)]
+    return Rules(np.array([mode.frequency_hz for mode in modes]), GREEN, "Mode", texts=numbers, notes=notes)
+
+
+def _level_axis(result: Result, levels_db: np.ndarray) -> Axis:
+    high = float(levels_db.max())
+    low = min(max(float(np.percentile(levels_db, 2)), high - _MOST_RANGE_DB), high - 10)
+    label = f"Density (dB re 1 ({common_unit(result) or 'unit'})²/Hz)"
+    return Axis(label, low - 0.06 * (high - low), high + 0.11 * (high - low))
+
+
+def _within(band: Axis, lines: np.ndarray) -> slice:
+    """With one line beyond each end, so that a curve reaches the frame."""
+    first, stop = np.searchsorted(lines, [band.low, band.high])
+    return slice(max(first - 1, 0), stop + 1)
