@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,7 @@ class Engine:
             rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
             harmonics_hz=tuple(sorted(map(float, cleaned.harmonics_hz + found.harmonics_hz))),
             warnings=record.warnings + cleaned.warnings + found.warnings,
-            unobserved_directions=geometry and tuple(AXES[axis] for axis in np.flatnonzero(~geometry.observed_axes)),
+            unobserved_directions=tuple(compress(AXES, ~geometry.observed_axes)) if geometry else None,
             source=describe_record(record),
             produced_by=self.produced_by,
             record=record,

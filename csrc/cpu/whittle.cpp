@@ -16,7 +16,8 @@ namespace {
 
 enum Term { kPeak, kCentre, kWidth, kNoise, kSkew, kBend, kBackground };
 constexpr int kBackgroundTerms = 5, kNeighbourTerms = 4, kSteps = 14, kChoosingSteps = 4;
-constexpr double kWorthATerm = 5;                  // fall in chi-squared
+// The fall in chi-squared that a term must bring. A missing skew would shift the frequency, so it needs less.
+constexpr double kWorthATerm = 7, kWorthTheSkew = 1;
 constexpr double kLeakage = 0.15915494309189535;  // bins by which a finite record widens a peak, 1 / (2 pi)
 
 class SteadyFit {
@@ -128,10 +129,11 @@ class SteadyFit {
     }
     for (int spare = groups_ / 2 - kSkew; choosing && spare > 0; --spare) {
       int best = -1;
-      double best_gain = kWorthATerm;
+      double best_gain = 0;
       for (int term = 0; term < terms_; ++term) {
         if (used_[term] || system(term, term) < 1e-8 * sizes[term]) continue;
-        const double gain = system(term, terms_) * system(term, terms_) / system(term, term);
+        const double fall = system(term, terms_) * system(term, terms_) / system(term, term);
+        const double gain = fall - (term == kSkew ? kWorthTheSkew : kWorthATerm);
         if (gain > best_gain) best = term, best_gain = gain;
       }
       if (best < 0) break;

@@ -8,7 +8,7 @@ _STRETCHES = 16
 
 
 def channel_scales(spectrum: np.ndarray) -> np.ndarray:
-    """[S] each channel's amplitude in a quiet stretch of its spectrum [S, F]. Dividing by it evens out noise and gain."""
+    """[S] each channel's amplitude in a quiet stretch of its spectrum [S, F]. It evens out noise and gain."""
     width = (spectrum.shape[1] - 1) // _STRETCHES
     stretches = spectrum[:, 1 : 1 + width * _STRETCHES].reshape(len(spectrum), _STRETCHES, width)
     parts = stretches.view(stretches.real.dtype)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from modalfw.engine import _checked_device
+from modalfw.engine import checked_device
 from modalfw.ops import build_info
 from modalfw.profiling.clock import time_in_turns
 
@@ -32,7 +32,7 @@ class Machine:
 
 def measure_machine(device: str = "cpu") -> Machine:
     """Takes about a second."""
-    place = torch.device(_checked_device(device))
+    place = torch.device(checked_device(device))
     on_cpu = place.type == "cpu"
     source = torch.rand(2**25 if on_cpu else 2**27, device=place)
     copy, side = source.clone(), 768 if on_cpu else 4096

@@ -19,7 +19,7 @@ SHIPPED = Path(__file__).parent
 
 
 class SetTransformerDecomposer:
-    """Options: `rule="threshold"` judges by fixed limits instead of the network; `gate` is the least belief in a mode."""
+    """Options: `gate` is the least confidence that makes a mode; `rule="threshold"` judges by fixed limits."""
 
     def __init__(self, setup: Setup) -> None:
         self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", 0.5)

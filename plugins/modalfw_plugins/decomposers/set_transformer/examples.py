@@ -1,7 +1,7 @@
 """Training examples: the candidates in a poorer view of a record, and which of them the whole record supports.
 
-A view is shorter, has fewer channels, more noise, phase errors or a filter, or another grid of bands. The network so learns
-from its cheap measures what more data would show, and true modes are never needed.
+A view is shorter, has fewer channels, more noise, phase errors or a filter, or another grid of bands. So the network
+learns from its cheap measures what more data would show, and true modes are never needed.
 """
 
 from dataclasses import replace

@@ -95,7 +95,7 @@ def _principal_components(samples: np.ndarray, affordable: int, ample: int) -> n
 
 
 def _weighted_gram(windows: Windows, usable: np.ndarray, per_pole: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Alternate between a one-step predictor and the level of its errors. Returns the weights, Gram matrix, contrast."""
+    """The weights, Gram matrix and contrast, by alternating a one-step predictor and the level of its errors."""
     width, ahead = windows.width, windows.lags // 2
     past = ahead * width
     present = slice(past, past + width)

@@ -28,9 +28,9 @@ class Windows:
         width = self.width
         last = np.zeros((self._turns * self.lags, width), self.series.dtype)
         np.multiply(self.series[self.lags - 1 :][: self.count], weights[:, None], out=last[: self.count])
-        last = np.conjugate(last, out=last).reshape(self._turns, self.lags, width).transpose(1, 2, 0)
+        by_phase = np.conjugate(last, out=last).reshape(self._turns, self.lags, width).transpose(1, 2, 0)
         gram = np.empty((self.lags * width,) * 2, self.series.dtype)
-        gram[-width:] = (last @ self._phases).sum(0)
+        gram[-width:] = (by_phase @ self._phases).sum(0)
         gram[:, -width:] = gram[-width:].conj().T
 
         # A block differs from the next one down its diagonal only through the rows where the weight steps.

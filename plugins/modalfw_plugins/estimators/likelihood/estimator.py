@@ -19,6 +19,7 @@ _CLEAR_DB = 8.0
 _MOST_FREQUENCY_STD = 0.025  # relative
 _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak
 _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load
+_DECAYING_GAIN = 10.0  # from here, a record spans very different amplitudes
 _MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
 
 
@@ -51,7 +52,7 @@ class Likelihood:
             if reason := faults[index]:
                 rejected.append(Rejected.of(start, reason))
                 continue
-            fit = _widened(fit, start, scene, index)
+            fit = _reconciled(fit, start, scene, index)
             mode = replace(
                 start,
                 frequency_hz=fit.centre / signals.duration_s,
@@ -68,6 +69,9 @@ class Likelihood:
                 harmonics.append(mode.frequency_hz)
             elif twin := next((other for other in modes if _are_one(mode, other)), None):
                 reason = f"the same resonance as the mode at {twin.frequency_hz:.4g} Hz"
+                rejected.append(Rejected.of(start, reason))
+            elif fit.weighting_gain > _DECAYING_GAIN and (strong := _overshadowing(scene, index, clear)) is not None:
+                reason = f"the mode at {proposed[strong].frequency_hz:.4g} Hz, shifted at another amplitude"
                 rejected.append(Rejected.of(start, reason))
             else:
                 modes.append(mode)
@@ -103,13 +107,37 @@ def _fault(fit: ResonanceFit, scene: Scene, index: int, accepted: bool = False) 
     return None
 
 
-def _widened(fit: ResonanceFit, start: Mode, scene: Scene, index: int) -> ResonanceFit:
-    """Where the decomposer's pole lies further off than it claims to be uncertain, neither model is quite right."""
+def _reconciled(fit: ResonanceFit, start: Mode, scene: Scene, index: int) -> ResonanceFit:
+    """Weigh in the decomposer's pole, if it states its uncertainty.
+
+    In a free decay, all channels together can tell more than one filtered signal, so the two are averaged by their
+    precisions. They rest on the same data, so the average is no surer than the surer of them; and where they lie
+    further apart than they should, neither model is quite right.
+    """
     if not start.damping_std:
         return fit
-    apart = ((fit.centre - scene.natural[index]) ** 2 + (fit.width - scene.widths[index]) ** 2) / 2
-    doubt = math.sqrt(max(apart - (start.damping_std * fit.centre) ** 2, 0)) / 2
-    return fit._replace(centre_std=math.hypot(fit.centre_std, doubt), width_std=math.hypot(fit.width_std, doubt))
+    deviation = start.damping_std * fit.centre
+    to_centre, to_width = scene.natural[index] - fit.centre, scene.widths[index] - fit.width
+    share = 0.0
+    if fit.weighting_gain > _WORTHWHILE_GAIN:
+        share = 1 / (1 + deviation**2 / (fit.centre_std * fit.width_std))
+    doubt = math.sqrt(max((to_centre**2 + to_width**2) / 2 - 2 * deviation**2, 0)) / 2
+    centre_std, width_std = (math.hypot(std + share * min(deviation - std, 0), doubt) for std in fit[2:4])
+    return fit._replace(
+        centre=fit.centre + share * to_centre,
+        width=fit.width + share * to_width,
+        centre_std=centre_std,
+        width_std=width_std,
+    )
+
+
+def _overshadowing(scene: Scene, index: int, clear: list[bool]) -> int | None:
+    """A near mode of the same shape in whose skirt this pole hides, as when a frequency depends on amplitude."""
+    offsets = np.abs(scene.natural - scene.natural[index])
+    skirts = scene.heights * np.minimum(2 / (1 + (offsets / scene.shown_widths) ** 2), 0.5)
+    alike = ((scene.shapes @ scene.shapes[index]) ** 2 > 0.97) & (scene.shapes.shape[1] > 2)
+    hiding = alike & clear & (offsets < 0.08 * scene.natural) & (skirts > scene.heights[index])
+    return int(hiding.argmax()) if hiding.any() else None
 
 
 def _are_one(first: Mode, second: Mode) -> bool:

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import fft, signal
+
+from modalfw import _native
+from modalfw.dsp import Baseband, channel_scales, fit_changing_resonance, fit_steady_resonance, variance_levels
+from modalfw.dsp.baseband import TRIM
+from modalfw_plugins.decomposers.set_transformer.bands import octaves
+from modalfw_plugins.decomposers.set_transformer.windows import Windows
+
+quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+
+
+@pytest.fixture(params=_native.cpu_variants())
+def variant(request):
+    before = _native.cpu_variant()
+    _native.set_cpu_variant(request.param)
+    yield
+    _native.set_cpu_variant(before)
+
+
+def complex_noise(rng, *shape):
+    return (rng.standard_normal(shape) + 1j * rng.standard_normal(shape)) / np.sqrt(2)
+
+
+@quick
+@given(st.integers(256, 700), st.floats(0, 0.5), st.floats(20, 400))
+def test_baseband_is_a_tapered_fold_of_the_two_sided_spectrum(length, place, reach):
+    values = np.random.default_rng(0).standard_normal(length)
+    band = Baseband.around(length, int(place * length), reach)
+    offsets = np.arange(-length // 2 + 1, length // 2)
+    terms = fft.fft(values)[(band.centre + offsets) % length] * band.gain(offsets)
+    expected = np.exp(2j * np.pi * np.outer(np.arange(band.size), offsets) / band.size) @ terms / np.sqrt(band.size)
+    assert band.samples(fft.rfft(values)[band.bins]) == pytest.approx(expected[TRIM:-TRIM], abs=1e-9)
+
+
+def test_baseband_keeps_white_noise_white():
+    band = Baseband.around(200_000, 30_000, 15_000)
+    series = band.samples(fft.rfft(np.random.default_rng(0).standard_normal(200_000), norm="ortho")[band.bins])
+    correlations = [np.vdot(series[: len(series) - lag], series[lag:]) / len(series) for lag in range(3)]
+    assert correlations == pytest.approx([1, 0, 0], abs=0.02)
+
+
+@quick
+@given(st.integers(256, 10**7), st.floats(1.4, 2))
+def test_octaves_cover_every_frequency_within_their_flat_parts(length, first_ratio):
+    bands = octaves(length, first_ratio)
+    assert [band.high for band in bands] == [length / 2] + [band.low for band in bands[:-1]] and bands[-1].low == 0
+    for low, high, baseband in bands[:-1]:
+        assert baseband.gain(np.array([low, high]) - baseband.centre) == pytest.approx(1)
+
+
+@quick
+@given(st.integers(30, 90), st.integers(1, 4), st.integers(2, 9), st.booleans())
+def test_windows_match_the_stored_matrix(length, width, lags, real):
+    rng = np.random.default_rng(length)
+    series = rng.standard_normal((length, width)) if real else complex_noise(rng, length, width)
+    rows = np.array([series[start : start + lags].ravel() for start in range(length - lags + 1)])
+    weights, matrix = np.repeat(rng.random(length), 7)[: len(rows)], rng.standard_normal((2 * width, 3))
+    windows = Windows(series, lags)
+    assert windows.gram(weights) == pytest.approx((rows.conj().T * weights) @ rows, abs=1e-9)
+    assert windows.times(matrix) == pytest.approx(rows[:, : 2 * width] @ matrix, abs=1e-9)
+
+
+def test_channel_scales_follow_the_noise_and_not_the_peaks():
+    spectrum = complex_noise(np.random.default_rng(0), 2, 40_000) * [[1], [30]]
+    spectrum[0, 5000:9000] *= 1000
+    assert channel_scales(spectrum) == pytest.approx([1, 30], rel=0.05)
+
+
+def test_variance_levels_find_steps_and_invent_none(variant):
+    energy = np.random.default_rng(0).exponential(size=3000)
+    assert variance_levels(energy) == pytest.approx(energy.mean())
+    truth = np.repeat([1e-6, 1.0, 0.01], [1000, 500, 1500])
+    misses = np.abs(np.log(variance_levels(energy * truth) / truth))
+    assert np.median(misses) < 0.1 and (misses > np.log(2)).sum() <= 3
+    assert variance_levels(np.zeros(5)).max() < 1e-200 and not len(variance_levels(np.zeros(0)))
+
+
+def assert_calibrated(fits, centre, width):
+    centres, widths, centre_stds, width_stds = np.array(fits)[:, :4].T
+    for scores in ((centres - centre) / centre_stds, (widths - width) / width_stds):
+        assert abs(scores.mean()) < 0.45 and 0.7 < scores.std() < 1.3
+
+
+def test_steady_fit_is_unbiased_and_knows_its_error(variant):
+    rng, centres, counts = np.random.default_rng(0), np.arange(200.5, 3000, 4), np.full(700, 4)
+    peaks = [centres**4 / ((centres**2 - f**2) ** 2 + 4 * (w * centres) ** 2) for f, w in ((1000, 20), (1300, 15))]
+    spectrum = peaks[0] + 0.2 * peaks[1] + 3
+    poles = [[1010, 30], [1300, 15]]
+    assert_calibrated(
+        [fit_steady_resonance(centres, counts, spectrum * rng.gamma(4, 1 / 4, 700), poles) for _ in range(60)], 1000, 20
+    )
+
+
+def test_changing_fit_is_unbiased_and_gains_from_the_quiet(variant):
+    rng, fits = np.random.default_rng(0), []
+    load = np.tile(np.repeat([1, 0.01], [20, 80]), 6)
+    for _ in range(60):
+        series = signal.lfilter([1], [1, -np.exp(-0.05 + 0.2j)], load * complex_noise(rng, 600))
+        series += 0.01 * complex_noise(rng, 600)
+        missing = np.arange(600) // 30 == 5
+        series[missing] = 0
+        fits.append(fit_changing_resonance(series / series.std(), missing, [[0.21, 0.07, 30, 0.3]], 0.01, 0.0))
+    assert_calibrated(fits, 0.2, 0.05)
+    steady_bound = np.sqrt(0.05 / 600)
+    assert np.median([fit.centre_std for fit in fits]) < steady_bound / 10
+
+
+def test_changing_fit_stops_early_under_a_steady_load():
+    series = signal.lfilter([1], [1, -0.95], complex_noise(np.random.default_rng(0), 2000))
+    fit = fit_changing_resonance(series / series.std(), np.zeros(2000, bool), [[0, 0.05, 40, 0.1]], 0.02, 0.0, 1.3)
+    assert not fit.converged and fit.weighting_gain < 1.3
