@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from modalfw.errors import PluginError as PluginError
     from modalfw.geometry import Geometry as Geometry
     from modalfw.hookspecs import hookimpl as hookimpl
+    from modalfw.merging import merge as merge
     from modalfw.mode import Mode as Mode
     from modalfw.mode import Rejected as Rejected
     from modalfw.reading import read as read
     from modalfw.record import Record as Record
+    from modalfw.registry import register as register
     from modalfw.result import Result as Result
     from modalfw.signals import Signals as Signals
     from modalfw.stages import Decomposition as Decomposition
@@ -33,9 +35,11 @@ _EXPORTS = {
     "errors": ("InputError", "ModalError", "ModelError", "PluginError"),
     "geometry": ("Geometry",),
     "hookspecs": ("hookimpl",),
+    "merging": ("merge",),
     "mode": ("Mode", "Rejected"),
     "reading": ("read",),
     "record": ("Record",),
+    "registry": ("register",),
     "result": ("Result",),
     "signals": ("Signals",),
     "stages": ("Decomposition", "Setup"),

@@ -1,10 +1,12 @@
 """The pipeline: clean, decompose, estimate, impute, encode."""
 
-import hashlib
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache, lru_cache
 from importlib.metadata import version
 from itertools import compress
 from pathlib import Path
@@ -15,7 +17,7 @@ import numpy as np
 from modalfw import __version__
 from modalfw.cleaning import Cleaned, clean
 from modalfw.contracts import checked_decomposition, checked_fields
-from modalfw.errors import InputError, ModelError
+from modalfw.errors import InputError
 from modalfw.geometry import AXES, Geometry
 from modalfw.mode import Mode, Rejected, aligned
 from modalfw.models import load_choices, merged_options
@@ -24,6 +26,7 @@ from modalfw.registry import Registry, blamed, describe, installed_plugins
 from modalfw.result import Result
 from modalfw.signals import Signals
 from modalfw.source import describe_record
+from modalfw.stage_set import StageSet
 from modalfw.stages import Decomposition, Setup
 
 Watcher = Callable[[str], AbstractContextManager[Any]]
@@ -46,6 +49,9 @@ class Engine:
     `options` holds settings for each plugin by its name, such as `{"ssi": {"block_rows": 40}}`.
     A plugin or option that is not given is the one that the model was trained with, or else the default:
     feature-propagation, set-transformer, likelihood and graphsage.
+    With `lazy`, a built-in stage that has no options and no model starts only when a record needs it.
+
+    Threads may share an engine, and it can be pickled for worker processes.
     """
 
     def __init__(
@@ -60,6 +66,7 @@ class Engine:
         device: str = "cpu",
         options: Mapping[str, Mapping[str, Any]] | None = None,
         registry: Registry | None = None,
+        lazy: bool = False,
     ) -> None:
         self.registry = registry or installed_plugins()
         trained, trained_options = load_choices(None if model is None else Path(model))
@@ -70,31 +77,33 @@ class Engine:
         offers = {kind: self.registry.find(kind, name) for kind, name in self.names.items()}
         self.band = _checked_band(band)
         in_use = {name: own for name, own in trained_options.items() if name in self.names.values()}
-        self.options = merged_options(in_use, options or {})
+        self.options = merged_options(in_use, _checked_options(options))
         for name in self.options.keys() - self.names.values():
             raise InputError(
                 f"There are options for {name!r}, but the plugins in use are {', '.join(self.names.values())}."
             )
-        self.setup = Setup(None if model is None else Path(model), checked_device(device))
+        setup = Setup(None if model is None else Path(model), checked_device(device))
+        self.stages = StageSet(self.registry, self.names, self.options, setup)
         self.produced_by = {
-            "versions": {"modalfw": __version__} | {name: version(name) for name in ("numpy", "scipy", "torch")},
+            "versions": dict(_versions()),
             "plugins": {
                 kind: {"name": offer.name, "provider": offer.provider, "version": offer.version}
                 for kind, offer in offers.items()
             },
             "settings": {
                 "band": self.band and list(self.band),
-                "model": self.setup.model and _model_digests(self.setup.model),
+                "model": self.stages.model_digests,
                 "device": device,
                 "options": self.options,
             },
         }
-        self.stages: dict[str, Any] = {}
         for kind, name in self.names.items():
-            self.stages[kind] = self.registry.create(
-                kind, name, replace(self.setup, options=self.options.get(name, {}))
-            )
-            self.setup = replace(self.setup, imputer=self.stages["imputer"])
+            if not lazy or model is not None or name in self.options or offers[kind].provider != "modalfw":
+                self.stages[kind]  # starts it, so that a wrong setting fails now
+
+    @property
+    def setup(self) -> Setup:
+        return self.stages.setup
 
     def identify(self, record: Record, *, watch: Watcher = _unwatched) -> Result:
         """Find the modes of a record. Each stage runs inside `watch(stage)`, for those who time them."""
@@ -112,11 +121,11 @@ class Engine:
         return Result(
             modes=self.complete(cleaned, found.modes, watch=watch),
             rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
-            harmonics_hz=tuple(sorted(map(float, cleaned.harmonics_hz + found.harmonics_hz))),
+            harmonics_hz=_distinct(cleaned.harmonics_hz + found.harmonics_hz, 2 / record.duration_s),
             warnings=record.warnings + cleaned.warnings + found.warnings,
             unobserved_directions=tuple(compress(AXES, ~geometry.observed_axes)) if geometry else None,
             source=describe_record(record),
-            produced_by=self.produced_by,
+            produced_by=deepcopy(self.produced_by),
             record=record,
             geometry=record.geometry,
         )
@@ -171,8 +180,37 @@ class Engine:
 
 
 def identify(record: Record, **settings: Any) -> Result:
-    """Identify one record; `settings` are those of `Engine`. For many records, keep one `Engine`."""
-    return Engine(**settings).identify(record)
+    """Identify one record; `settings` are those of `Engine`. The last few engines are kept, so a loop builds one."""
+    model = settings.get("model")
+    try:
+        text = json.dumps(settings | {"model": model and os.fspath(model)}, sort_keys=True)
+        files = sorted(Path(model).glob("*.*")) if model else ()
+        stamps = tuple((path.resolve(), (stat := path.stat()).st_ino, stat.st_ctime_ns) for path in files)
+    except (TypeError, ValueError, OSError):  # such as a registry among the settings: no telling if they changed
+        return Engine(**settings).identify(record)
+    registry = installed_plugins()
+    kept = _engine_slot(text, stamps, registry, registry.revision)
+    if not kept:
+        kept.append(Engine(**deepcopy(settings)))
+    return kept[0].identify(record)
+
+
+@lru_cache(maxsize=4)
+def _engine_slot(*key: object) -> list[Engine]:
+    return []
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"modalfw": __version__} | {name: version(name) for name in ("numpy", "scipy", "torch")}
+
+
+def _checked_options(options: Any) -> Mapping[str, Mapping[str, Any]]:
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping) or not all(isinstance(own, Mapping) for own in options.values()):
+        raise InputError(f"Options go by plugin, such as {{'ssi': {{'block_rows': 40}}}}, not {options!r}.")
+    return options
 
 
 def _checked_band(band: Any) -> tuple[float, float] | None:
@@ -187,6 +225,15 @@ def _checked_band(band: Any) -> tuple[float, float] | None:
     raise InputError(f"The band must be two finite frequencies in Hz, the lower first, not {band}.")
 
 
+def _distinct(frequencies: tuple[float, ...], resolution: float) -> tuple[float, ...]:
+    """In rising order, without those that repeat an earlier one."""
+    kept: list[float] = []
+    for frequency in frequencies:
+        if all(abs(frequency - other) > resolution for other in kept):
+            kept.append(float(frequency))
+    return tuple(sorted(kept))
+
+
 def checked_device(device: str) -> str:
     if device != "cpu":
         import torch
@@ -196,15 +243,6 @@ def checked_device(device: str) -> str:
         except Exception as error:  # torch raises many types for a device that is not there
             raise InputError(f"The device {device!r} cannot be used: {describe(error)[:200]}") from error
     return device
-
-
-def _model_digests(folder: Path) -> dict[str, str]:
-    digests = {
-        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(folder.glob("*.safetensors"))
-    }
-    if not digests:
-        raise ModelError(f"{folder} is not a folder with weights; `modalfw fit --out` writes one.")
-    return digests
 
 
 def _on_all_channels(mode: Mode, cleaned: Cleaned) -> Mode:

@@ -1,5 +1,6 @@
 """`MODEL/model.json`: the plugins and options that a model was trained with, which an engine then uses by default."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,6 +29,15 @@ def load_choices(folder: Path | None) -> tuple[dict[str, str], Options]:
         return {kind: str(name) for kind, name in stored["plugins"].items()}, merged_options(stored["options"], {})
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{folder / _FILE} is damaged ({error}); `modalfw fit` writes it.") from error
+
+
+def model_digests(folder: Path) -> dict[str, str]:
+    digests = {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(folder.glob("*.safetensors"))
+    }
+    if not digests:
+        raise ModelError(f"{folder} is not a folder with weights; `modalfw fit --out` writes one.")
+    return digests
 
 
 def merged_options(defaults: Options, given: Options) -> dict[str, dict[str, Any]]:

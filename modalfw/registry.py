@@ -1,8 +1,9 @@
 """Loading plugins, and finding their factories by kind and name."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ import pluggy
 
 from modalfw.errors import ModalError, PluginError
 from modalfw.hookspecs import API_VERSION, Hooks
+from modalfw.packing import pack, unpack
 
 if TYPE_CHECKING:
     from modalfw.stages import Factory, Setup
@@ -33,6 +35,7 @@ _METHODS = {
     "loss": "__call__",
     "preset": "settings",
 }
+_BY_HAND = "modalfw.register"  # the provider of what `add` is given
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Offer:
     factory: "Factory"
     provider: str
     version: str
+    installed: bool = False  # found by an entry point, as another process can too
 
 
 class Registry:
@@ -55,6 +59,8 @@ class Registry:
     def __init__(self, plugins: Iterable[object] = (), *, installed: bool = True) -> None:
         self.offers: dict[str, dict[str, Offer]] = {kind: {} for kind in HOOKS}
         self.problems: list[str] = []
+        self.revision = 0  # rises with each change
+        self._installed = installed
         if installed:
             self._load_installed()
         for plugin in plugins:
@@ -76,6 +82,20 @@ class Registry:
                     f"the first keeps the name, and the second is {name!r}."
                 )
             named[name] = offer
+        self.revision += 1
+
+    def add(self, kind: str, name: str, plugin: Any) -> None:
+        """Offer one factory, class or ready object. Adding a name again replaces it, as rerunning a cell would."""
+        if kind not in HOOKS:
+            raise PluginError(f"There is no kind of plugin {kind!r}; the kinds are {', '.join(HOOKS)}.")
+        if not (isinstance(name, str) and name):
+            raise PluginError(f"A plugin's name is text, not {name!r}.")
+        if kind == "reader" and not (name.startswith(".") and name == name.lower()):
+            raise PluginError(f"A reader is named by its lower-case suffix, such as '.dat', not {name!r}.")
+        if (earlier := self.offers[kind].get(name)) and earlier.provider != _BY_HAND:
+            raise PluginError(f"{earlier.provider} already provides the {kind} {name!r}; choose another name.")
+        self.offers[kind][name] = Offer(kind, name, _as_factory(kind, plugin), _BY_HAND, "")
+        self.revision += 1
 
     def find(self, kind: str, name: str) -> Offer:
         if name not in self.offers[kind]:
@@ -105,12 +125,44 @@ class Registry:
                 self.problems.append(str(error))
             except (Exception, SystemExit) as error:
                 self.problems.append(f"The plugin {provider!r} ({point.value}) failed to load: {describe(error)}")
+        for named in self.offers.values():
+            named.update({name: replace(offer, installed=True) for name, offer in named.items()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process finds its own installed plugins, and is sent the rest."""
+        offers = [(kind, name, offer) for kind, named in self.offers.items() for name, offer in named.items()]
+        sent = {(kind, name): pack(offer) for kind, name, offer in offers if not offer.installed}
+        return {"installed": self._installed, "sent": sent}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        own = installed_plugins() if state["installed"] else Registry(installed=False)
+        self.offers = {
+            kind: {name: offer for name, offer in named.items() if offer.installed}
+            for kind, named in own.offers.items()
+        }
+        self.problems, self.revision, self._installed = list(own.problems), 0, state["installed"]
+        for (kind, name), packed in state["sent"].items():
+            if packed is None:
+                self.problems.append(f"The {kind} {name!r} cannot be pickled, so it was not sent to this process.")
+                continue
+            try:
+                self.offers[kind][name] = unpack(packed)
+            except Exception as error:
+                self.problems.append(f"The {kind} {name!r} cannot be loaded in this process: {describe(error)}")
 
 
 @cache
 def installed_plugins() -> Registry:
     """The registry used when none is given."""
     return Registry()
+
+
+def register(kind: str, name: str, plugin: Any) -> None:
+    """Offer a plugin without installing it: `modalfw.register("decomposer", "mine", MyMethod)`.
+
+    `plugin` is a factory or class that takes a `Setup`, a class that takes nothing, or a ready object.
+    """
+    installed_plugins().add(kind, name, plugin)
 
 
 @contextmanager
@@ -127,6 +179,16 @@ def blamed(kind: str, name: str) -> Iterator[None]:
 def describe(error: BaseException) -> str:
     """An unexpected error, in one line."""
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def _as_factory(kind: str, plugin: Any) -> "Factory":
+    if isinstance(plugin, type):
+        return plugin if inspect.signature(plugin).parameters else lambda setup: plugin()
+    if inspect.isroutine(plugin) or not hasattr(plugin, _METHODS[kind]):
+        if not callable(plugin):
+            raise PluginError(f"A {kind} needs a method {_METHODS[kind]}(), and a {type(plugin).__name__} has none.")
+        return plugin
+    return lambda setup: plugin
 
 
 def _factories(plugin: object) -> list[tuple[str, str, "Factory"]]:

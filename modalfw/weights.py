@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save
 
 from modalfw.errors import ModelError
 from modalfw.files import atomic_write
+from modalfw.randomness import PrivateDraws
 from modalfw.stages import Setup
 
 FORMAT = "1"
@@ -38,14 +39,13 @@ def save_tensors(state: Mapping[str, torch.Tensor], folder: Path, name: str) -> 
 
 
 def load_network(build: Callable[[], Network], name: str, setup: Setup, shipped: Path | None = None) -> Network:
-    """Build a network, in evaluation mode on the setup's device, leaving torch's random state as it was.
+    """Build a network, in evaluation mode on the setup's device, without touching torch's global generator.
 
     Its weights come from the setup's model if that has any for `name`, or else from the folder `shipped`.
     With the option `untrained_seed`, or with no weights anywhere, it keeps its seeded initial values.
     """
     seed = setup.options.get("untrained_seed")
-    with _building, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(seed or 0))
+    with _building, PrivateDraws(int(seed or 0)):
         network = build()
     folder = setup.model if setup.model and weights_file(setup.model, name).exists() else shipped
     if seed is None and folder:
