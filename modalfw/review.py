@@ -98,7 +98,7 @@ def _estimated(result: Result, candidate: Rejected, record: Record, engine: "Eng
     from modalfw.cleaning import clean
     from modalfw.stages import Decomposition
 
-    cleaned = clean(record)
+    cleaned = clean(record.replace(**vars(result.geometry)) if result.geometry else record)
     start = _starting_mode(candidate, cleaned)
     others = [Mode(mode.frequency_hz, mode.damping_ratio, mode.complex_shape[cleaned.kept]) for mode in result.modes]
     found = engine.estimate(cleaned.signals, Decomposition((*others, start)))

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from modalfw import __version__
-from modalfw.cli import demo, fit, identify, plugins, profile, simulate
+from modalfw.cli import demo, fit, identify, plugins, profile, results, simulate
 from modalfw.cli.output import EXPECTED_ERRORS, UNUSABLE, complain, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (identify.identify, fit.fit, simulate.simulate, demo.demo, plugins.plugins, profile.profile):
+    app.command()(command)
+for command in (results.report, results.review, results.export):
     app.command()(command)
 
 

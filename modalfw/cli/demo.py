@@ -1,5 +1,6 @@
 """`modalfw demo`: identify a simulated structure, and show the found modes beside the true ones."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def demo(
-    seed: shared.Seed = 0,
+    seed: shared.Seed = 1,
     structure: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "truss",
     load: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "white",
     imputer: shared.ImputerName = None,
@@ -21,9 +22,12 @@ def demo(
     estimator: shared.EstimatorName = None,
     shape_encoder: shared.ShapeEncoderName = None,
     model: shared.ModelFolder = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path("out/demo"),
 ) -> None:
-    """Identify a simulated structure, and compare with its true modes."""
+    """Identify a simulated structure, compare with its true modes, and write a report."""
     from modalfw.cli.threads import limited_threads
+    from modalfw.files import make_folder
+    from modalfw.outputs import write_outputs
     from modalfw.simulation import match, simulate
 
     engine = shared.start_engine(
@@ -33,7 +37,9 @@ def demo(
         record, truth = simulate(
             seed, structure=structure, load=load, sensors=10, first_hz=2.0, modes=5, duration_s=600, noise=0.05, fs=100
         )
-        modes = engine.identify(record).modes
+        result = engine.identify(record)
+        (report,) = write_outputs(result, make_folder(out) / f"{record.name}.json", ["report"])
+    modes = result.modes
     matched = match(truth, modes)
     expected = [index for index, excited in enumerate(truth.excited) if excited or index in matched]
     spurious = [mode for mode in modes if mode not in matched.values()]
@@ -48,6 +54,7 @@ def demo(
         ),
         "",
         f"Found {len(matched)} of {counted(len(expected), 'excited mode')}, and {len(spurious)} spurious.",
+        f"Open the report in a browser: {report.resolve()}",
     )
 
 

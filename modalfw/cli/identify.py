@@ -8,6 +8,8 @@ import typer
 
 from modalfw.cli import options as shared
 from modalfw.cli.output import counted, figure, finish, say, table, warn
+from modalfw.cli.results import Exports, Report
+from modalfw.outputs import output_kinds, write_outputs
 
 if TYPE_CHECKING:
     from modalfw.result import Result
@@ -29,6 +31,8 @@ def identify(
     device: shared.Device = "cpu",
     option: shared.PluginOptions = None,
     responses: Annotated[bool, typer.Option("--responses", help="Also write each mode's response in time.")] = False,
+    report: Report = False,
+    export: Exports = None,
     threads: shared.Threads = None,
 ) -> None:
     """Find the modes in each record."""
@@ -37,7 +41,7 @@ def identify(
     from modalfw.cli.threads import limited_threads, threads_for
     from modalfw.files import make_folder
 
-    options = shared.plugin_options(option)
+    options, outputs = shared.plugin_options(option), output_kinds(report, export)
     inputs = Inputs(paths, fs, geometry, options)
     if not inputs.files:
         finish(0, len(inputs.failed))
@@ -67,6 +71,8 @@ def identify(
                 _save_responses(result, names.responses(name))
         result.save(names.result(name))
         _show(result, file, names.result(name))
+        with limited_threads(threads or 1):
+            say(*(f"  also wrote {path}" for path in write_outputs(result, names.result(name), outputs)))
 
     done = 0
     for file in inputs.files:

@@ -9,6 +9,7 @@ import numpy as np
 # Told apart with a colour vision deficiency too; markers and dashes do the same in grey print.
 INK, GREY, PALE = "#1d2733", "#6b7785", "#b4bdc8"
 BLUE, SKY, ORANGE, GREEN, PURPLE = "#0b5fa5", "#7db4e0", "#d55e00", "#00875f", "#a23d8c"
+AMBER = "#f6b26b"
 
 
 @dataclass(frozen=True)

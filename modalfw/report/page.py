@@ -29,12 +29,11 @@ def _environment() -> Environment:
         loader=PackageLoader("modalfw.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
     environment.filters["draw"] = draw
-    environment.filters["figures"] = lambda value, count=5: f"{value:.{count}g}"
+    environment.filters["figures"] = lambda value, count=5: f"{value:#.{count}g}".rstrip(".")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals["version"] = __version__
     return environment

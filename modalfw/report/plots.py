@@ -1,5 +1,6 @@
 """The charts of one result."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from modalfw.mode import Mode
 from modalfw.report.chart import (
+    AMBER,
     BLUE,
     GREEN,
     GREY,
@@ -31,6 +33,8 @@ from modalfw.result import Result
 _FREQUENCY = "Frequency (Hz)"
 _LOG_SPAN = 15  # the highest mode over the lowest, from which frequency is drawn on a log scale
 _MOST_RANGE_DB = 100
+_MODEL_WIDTH = 4.5
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NAMED_TICKS, _TICK_LETTERS = 8, 7
 
 
@@ -61,21 +65,18 @@ def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
     lines, values = spectra.frequency_hz, spectra.singular_values_db
     shown = _within(band, lines)
     raw = [evidence.raw_spectra.singular_values_db[0]] if result.harmonics_hz else []
-    layers: list[Layer] = [Line(lines[shown], row[shown], PURPLE, "As recorded", 0.7) for row in raw]
-    names = ("1st singular value", "2nd", "3rd")
-    layers += [
-        Line(lines[shown], row[shown], colour, name, width)
-        for row, colour, name, width in zip(values, (BLUE, SKY, PALE), names, (1.5, 1.1, 0.9), strict=False)
-    ]
+    layers: list[Layer] = [_mode_rules(result.modes)]
     if result.modes:
-        layers.append(Line(lines[shown], spectra.model_db()[shown], ORANGE, "Fitted model", 1.5, dashed=True))
+        layers.append(Line(lines[shown], spectra.model_db()[shown], AMBER, "Fitted model", _MODEL_WIDTH))
+    layers += [Line(lines[shown], row[shown], PURPLE, "As recorded", 0.7) for row in raw]
+    styles = [(BLUE, "1st singular value", 1.3), (SKY, "2nd", 1.1), (PALE, "3rd", 0.9)]
+    layers += [Line(lines[shown], row[shown], *style) for row, style in zip(values, styles, strict=False)]
     rejected = np.array([one.frequency_hz for one in result.rejected])
     notes = [f"Rejected at {one.frequency_hz:.5g} Hz: {one.reason}" for one in result.rejected]
     harmonics = [f"Harmonic at {frequency:.5g} Hz" for frequency in result.harmonics_hz]
     level = _level_axis(result, np.array([*raw, *values])[:, shown])
     above = np.clip(np.interp(rejected, lines, values[0]), level.low, None) + 0.06 * (level.high - level.low)
     layers += [
-        _mode_rules(result.modes),
         Rules(np.array(result.harmonics_hz), PURPLE, "Harmonic", True, ["H"] * len(harmonics), harmonics),
         Points(rejected, above, INK, "Rejected", "cross", 3.2, notes=notes),
     ]
@@ -102,12 +103,12 @@ def mode_spectrum_charts(evidence: Evidence) -> list[Chart]:
     if not evidence.modes:
         return []
     spectra, charts = evidence.spectra, []
-    for index, (near, measured, model) in enumerate(zip(spectra.near, *spectra.along_shapes_db(), strict=True)):
+    for index, (near, measured, model) in enumerate(zip(spectra.near, *spectra.of_modes_db(), strict=True)):
         lines = spectra.frequency_hz[near]
         layers: list[Layer] = [
-            Line(lines, measured[near], BLUE, "Spectrum along the shape"),
-            Line(lines, model[near], ORANGE, "Fitted model", 1.5, dashed=True),
             replace(_mode_rules(evidence.result.modes), label=""),
+            Line(lines, model[near], AMBER, "Fitted model", _MODEL_WIDTH),
+            Line(lines, measured[near], BLUE, "Measured spectrum"),
         ]
         level = replace(_level_axis(evidence.result, np.array([measured[near], model[near]])), label="dB")
         charts.append(Chart(f"Spectrum of mode {index + 1}", Axis(_FREQUENCY, lines[0], lines[-1]), level, layers))
@@ -118,9 +119,12 @@ def response_charts(evidence: Evidence) -> list[Chart]:
     charts, unit = [], common_unit(evidence.result)
     for number, response in enumerate(evidence.responses, 1):
         starts, low, high = outline(response, 450)
-        label = f"Response ({unit})" if unit else "Response"
-        trace = _trace(evidence.start_s + starts / evidence.record.fs, low, high, evidence.stop_s, label)
-        charts.append(replace(trace, title=f"Response of mode {number}"))
+        power = 3 * math.floor(math.log10(np.abs([low, high]).max() or 1) / 3)
+        time_s = evidence.start_s + starts / evidence.record.fs
+        trace = _trace(time_s, low / 10.0**power, high / 10.0**power, evidence.stop_s, "Response")
+        label = " ".join(filter(None, [power and f"10{str(power).translate(_SUPERSCRIPTS)}", unit]))
+        level = replace(trace.y, label=label, ticks=None)
+        charts.append(replace(trace, title=f"Response of mode {number}", y=level))
     return charts
 
 
@@ -142,9 +146,10 @@ def sensor_shape_chart(mode: Mode, names: Sequence[str]) -> Chart:
     if mode.sensor_shape_std is not None:
         bars = shape[:, None] + SPREAD * mode.sensor_shape_std[:, None] * [-1, 1, np.nan]
         layers.append(Line(places.repeat(3), bars.ravel(), INK, "95 % interval"))
+    known = np.isfinite(shape)
     notes = [f"{name}: {value:.3f}" for name, value in zip(names, shape, strict=True)]
     layers += [
-        Line(places, shape, SKY),
+        Line(places[known], shape[known], SKY),
         Points(places, shape, ORANGE, "Measured", size=4 if len(names) < 40 else 2, notes=notes),
     ]
     short = len(names) <= _NAMED_TICKS and max(map(len, names)) <= _TICK_LETTERS
@@ -156,12 +161,12 @@ def sensor_shape_chart(mode: Mode, names: Sequence[str]) -> Chart:
 
 def _trace(time_s: np.ndarray, low: np.ndarray, high: np.ndarray, stop_s: float, label: str = "") -> Chart:
     peak = float(np.nan_to_num(np.abs([low, high])).max())
-    ticks = [(0.8 * peak, f"{0.8 * peak:.2g}"), (0.0, "0")] if peak else [(0.0, "0")]
-    ticks = [(float(text), text) for _, text in ticks]
+    mark = float(f"{0.7 * peak:.1g}")
+    ticks = [(mark, f"{mark:g}"), (-mark, f"\N{MINUS SIGN}{mark:g}")] if peak else []
     per, unit = (3600, "h") if stop_s > 4 * 3600 and stop_s - time_s[0] > 1800 else (1, "s")
     time = Axis(f"Time ({unit})", time_s[0] / per, stop_s / per)
-    level = Axis(label, -1.08 * (peak or 1), 1.08 * (peak or 1), ticks=ticks)
-    return Chart("", time, level, [Band(time_s / per, low, high, BLUE)])
+    level = Axis("", -1.08 * (peak or 1), 1.08 * (peak or 1), ticks=ticks)
+    return Chart("", time, level, [Band(time_s / per, low, high, BLUE, label)])
 
 
 def _mode_rules(modes: Sequence[Mode]) -> Rules:
@@ -173,7 +178,8 @@ def _mode_rules(modes: Sequence[Mode]) -> Rules:
 def _level_axis(result: Result, levels_db: np.ndarray) -> Axis:
     high = float(levels_db.max())
     low = min(max(float(np.percentile(levels_db, 2)), high - _MOST_RANGE_DB), high - 10)
-    label = f"Density (dB re 1 ({common_unit(result) or 'unit'})²/Hz)"
+    unit = common_unit(result)
+    label = f"Density (dB re 1 ({unit})²/Hz)" if unit else "Density (dB)"
     return Axis(label, low - 0.06 * (high - low), high + 0.11 * (high - low))
 
 

@@ -54,28 +54,36 @@ class Spectra:
         by_lines = np.abs(lines - np.abs(ratio - 1).argmin(1)[:, None]) <= _LEAST_REACH
         return by_lines | (np.abs(np.log(ratio)) <= np.minimum(_REACH * self._damping, 0.5)[:, None])
 
-    def along_shapes_db(self) -> tuple[np.ndarray, np.ndarray]:
-        """[M, lines] twice: the spectrum of the channels mixed in each shape's proportions, and its model."""
-        heights, floors = self._fit
-        return self._db(self._powers), self._db(self._overlaps * heights @ self._curves + floors[:, None])
+    def of_modes_db(self) -> tuple[np.ndarray, np.ndarray]:
+        """[M, lines] twice: the spectrum of a mix of channels that passes one mode and little else, and its model."""
+        heights, floors = self._heights_and_floors
+        levels = (self.near @ self._curves.T) * heights / self.near.sum(1, keepdims=True)  # [near which, of which]
+        noise = (floors + 1e-4 * levels.sum(1))[:, None, None] * np.eye(self._shapes.shape[1])
+        mixes = np.linalg.solve(self._implied(levels) + noise, self._shapes[..., None])[..., 0]
+        mixes /= (mixes * self._shapes).sum(1, keepdims=True)
+        heights, floors = self._fitted(mixes)
+        model = (mixes @ self._shapes.T) ** 2 * heights @ self._curves + floors[:, None]
+        return self._db(self._powers(mixes)), self._db(model)
 
     def model_db(self) -> np.ndarray:
         """[lines] the model's first singular value, with NaN far from any mode."""
-        heights, floors = self._fit
+        heights, floors = self._heights_and_floors
         fitted, model = self.near.any(0), np.full(len(self.frequency_hz), np.nan)
-        strengths = (heights[:, None] * self._curves[:, fitted]).T
-        cross = (strengths[:, None] * self._shapes.T) @ self._shapes
+        cross = self._implied(self._curves[:, fitted].T * heights)
         weights = (self._curves * self.near)[:, fitted] + 1e-30
         model[fitted] = np.linalg.eigvalsh(cross)[:, -1] + np.exp(np.log(floors) @ weights / weights.sum(0))
         return self._db(model)
 
-    @cached_property
-    def _powers(self) -> np.ndarray:
-        return np.maximum(((self._cross.real @ self._shapes.T) * self._shapes.T).sum(1).T, 1e-30)
+    def _implied(self, levels: np.ndarray) -> np.ndarray:
+        """[K, S, S] the cross-spectra of the modes at `levels` [K, M]."""
+        return (levels[:, None] * self._shapes.T) @ self._shapes
+
+    def _powers(self, mixes: np.ndarray) -> np.ndarray:
+        return np.maximum(((self._cross.real @ mixes.T) * mixes.T).sum(1).T, 1e-30)
 
     @cached_property
-    def _overlaps(self) -> np.ndarray:
-        return (self._shapes @ self._shapes.T) ** 2
+    def _heights_and_floors(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._fitted(self._shapes)
 
     @cached_property
     def _curves(self) -> np.ndarray:
@@ -85,14 +93,13 @@ class Spectra:
         curves = 4 * damping**2 * ratio * np.minimum(ratio, 2) / ((1 - ratio) ** 2 + 4 * damping**2 * ratio)
         return self._smoothed(curves.mean(2).T).T
 
-    @cached_property
-    def _fit(self) -> tuple[np.ndarray, np.ndarray]:
-        """[M] heights and [M] backgrounds, by multiplicative steps up the Whittle likelihood near each mode."""
-        powers, own = self._powers, self._curves * self.near
+    def _fitted(self, mixes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[M] heights and [M] backgrounds, by multiplicative steps up the Whittle likelihood of each mode's mix."""
+        powers, overlaps, own = self._powers(mixes), (mixes @ self._shapes.T) ** 2, self._curves * self.near
         heights = (powers * own).sum(1) / (self._curves * own).sum(1)
         floors = 0.5 * np.where(self.near, powers, np.inf).min(1)
         for _ in range(40):
-            inverse = self.near / (self._overlaps * heights @ self._curves + floors[:, None])
+            inverse = self.near / (overlaps * heights @ self._curves + floors[:, None])
             excess = powers * inverse**2
             heights = heights * (excess * own).sum(1) / (inverse * own).sum(1)
             floors = np.maximum(floors * excess.sum(1) / inverse.sum(1), 1e-30)

@@ -11,23 +11,23 @@ from modalfw.report.chart import Axis, Band, Chart, Layer, Line, Points, Rules
 
 _LEFT, _RIGHT = 66, 14
 _LETTER = 7.6  # pixels, about the width of a digit
+_ROW, _ROWS = 13, 3  # the height and greatest number of the rows of texts above a plot
 _DASHES = ' stroke-dasharray="5 4"'
 
 
 def draw(chart: Chart, width: int = 940, height: int = 300) -> Markup:
     """The chart under its legend. The size sets the proportions; the picture fills the width that it is given."""
     layers = [layer for layer in chart.layers if len(layer.x)]
-    top = 22 if any(isinstance(layer, Rules) and layer.texts for layer in layers) else 8
-    bottom = 40 if chart.x.label else 6 if chart.x.ticks == () else 22
+    headings, rows = _headings(layers, chart.x, width - _LEFT - _RIGHT)
+    top = 8 + _ROW * rows
+    bottom = 40 if chart.x.label else 4 if chart.x.ticks == () else 22
     plot = _Plot(chart.x, chart.y, width - _LEFT - _RIGHT, height - top - bottom)
-    keys = "".join(f"<span>{_key(layer)}{escape(layer.label)}</span>" for layer in layers if layer.label)
+    keys = "".join(f"<span>{_key(layer)}{escape(layer.label)}</span>" for layer in layers if _in_legend(layer, chart.x))
     return Markup(
         (f'<div class="legend">{keys}</div>' if keys else "")
         + f'<svg class="chart" viewBox="{-_LEFT} {-top} {width} {height}" role="img" '
         f'aria-label="{escape(chart.title)}">{"".join(plot.axes())}'
-        f'<svg width="{plot.width}" height="{plot.height}">{"".join(map(plot.layer, layers))}</svg>'
-        + "".join(plot.headings(layer) for layer in layers if isinstance(layer, Rules))
-        + "</svg>"
+        f'<svg width="{plot.width}" height="{plot.height}">{"".join(map(plot.layer, layers))}</svg>{headings}</svg>'
     )
 
 
@@ -61,7 +61,7 @@ class _Plot:
         for value, text in ticks(self.x, self.width // 60):
             yield f'<path class="grid" d="M{self.across(value)} 0v{self.height}"/>'
             yield _text(self.across(value), self.height + 16, text)
-        for value, text in ticks(self.y, self.height // 26):
+        for value, text in ticks(self.y, max(self.height // 26, 5)):
             yield f'<path class="grid" d="M0 {self.down(value)}h{self.width}"/>'
             yield _text(-6, self.down(value) + 4, text, ' class="end"')
         yield f'<rect class="frame" width="{self.width}" height="{self.height}"/>'
@@ -90,16 +90,23 @@ class _Plot:
         style = f' class="small" fill="{layer.colour}"'
         return "".join(marks + [_text(x[i], y[i] - 8, layer.texts[i], style) for i in shown if layer.texts])
 
-    def headings(self, rules: Rules) -> str:
-        """The rules' texts, pushed apart where they would overlap; one that would stray too far is left out."""
-        written, free = [], -math.inf
-        for value, text in sorted(zip(np.asarray(rules.x).tolist(), rules.texts, strict=False)):
-            half, own = _LETTER * len(text) / 2 + 1.5, float(self.across(value))
-            at = max(own, free + half)
-            if _holds(self.x, value) and at - own < 3 * _LETTER:
-                written.append(_text(at, -6, text, f' class="strong" fill="{rules.colour}"'))
-                free = at + half
-        return "".join(written)
+
+def _headings(layers: Sequence[Layer], axis: Axis, width: int) -> tuple[str, int]:
+    """The rules' texts, each in the lowest row that has room, and the rows used. Without room, one is left out."""
+    rules = [layer for layer in layers if isinstance(layer, Rules)]
+    texts = sorted((x, text, one.colour) for one in rules for x, text in zip(one.x, one.texts, strict=False))
+    written, free = [], [-math.inf] * _ROWS
+    for value, text, colour in texts:
+        half, at = _LETTER * len(text) / 2 + 2.5, round(width * float(_share(axis, value)), 1)
+        row = next((row for row in range(_ROWS) if free[row] <= at - half), None)
+        if row is not None and _holds(axis, value):
+            written.append(_text(at, -5 - _ROW * row, text, f' class="strong" fill="{colour}"'))
+            free[row] = at + half
+    return "".join(written), sum(map(math.isfinite, free))
+
+
+def _in_legend(layer: Layer, axis: Axis) -> bool:
+    return bool(layer.label) and bool(np.any((np.asarray(layer.x) >= axis.low) & (np.asarray(layer.x) <= axis.high)))
 
 
 def _holds(axis: Axis, value: float) -> bool:

@@ -34,14 +34,16 @@ def sensor_macs(result: Result) -> np.ndarray:
 
 def common_unit(result: Result) -> str | None:
     units = set(result.source.get("units") or ())
-    return units.pop() or None if len(units) == 1 else None
+    return (units.pop() or "").replace("^2", "²") or None if len(units) == 1 else None
 
 
 def facts(result: Result) -> Iterator[str]:
     source = result.source
     count = len(source["channel_names"])
     yield f"{count} channel{'s' * (count != 1)}"
-    if source.get("samples") and source.get("fs"):
+    if "setups" in result.extra:
+        yield f"joined from {len(result.extra['setups'])} setups"
+    elif source.get("samples") and source.get("fs"):
         seconds = source["samples"] / source["fs"]
         length = f"{seconds:.5g} s" if seconds < 7200 else f"{seconds / 3600:.4g} h"
         yield f"{length} at {source['fs']:.6g} Hz"

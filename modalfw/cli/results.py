@@ -1,0 +1,158 @@
+"""`modalfw report`, `export` and `review`: work on stored results."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from modalfw.cli import options as shared
+from modalfw.cli.output import complain, counted, finish, say, warn
+from modalfw.errors import InputError
+from modalfw.outputs import EXPORTS, output_kinds, write_outputs
+
+if TYPE_CHECKING:
+    from modalfw.result import Result
+
+_FORMATS = f"{', '.join(EXPORTS)}; may be repeated."
+Report = Annotated[bool, typer.Option("--report", help="Also write NAME.html, which works offline.")]
+Exports = Annotated[list[str] | None, typer.Option(metavar="FORMAT", help=f"Also write to DIR/exports: {_FORMATS}")]
+_Results = Annotated[list[Path], typer.Argument(metavar="RESULT", help="Stored results, or folders of them.")]
+_Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the folder of each result.")]
+_RecordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The result's record, if it has moved.")]
+_Signals = Annotated[bool, typer.Option(" /--no-signals", show_default=False, help="Report without the record.")]
+
+
+def report(
+    paths: _Results,
+    out: _Out = None,
+    record: _RecordFile = None,
+    signals: _Signals = True,
+    option: shared.PluginOptions = None,
+) -> None:
+    """Write the HTML report of stored results."""
+    from modalfw.cli.threads import limited_threads
+
+    def prepared(result: "Result", path: Path) -> "Result":
+        return _with_record(result, path, record, option) if signals else result
+
+    with limited_threads(1):
+        _write_each(paths, out, ("report",), prepared)
+
+
+def export(
+    paths: _Results, to: Annotated[list[str], typer.Option(metavar="FORMAT", help=_FORMATS)], out: _Out = None
+) -> None:
+    """Write stored results as CSV or UFF 55."""
+    _write_each(paths, out, output_kinds(False, to), lambda result, _: result)
+
+
+def review(
+    path: Annotated[Path, typer.Argument(metavar="RESULT", help="A stored result, which stays as it is.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the reviewed result.")],
+    drop: Annotated[list[float] | None, typer.Option(metavar="HZ", help="A mode to drop; may be repeated.")] = None,
+    accept: Annotated[
+        list[float] | None, typer.Option(metavar="HZ", help="A rejected candidate to accept; may be repeated.")
+    ] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why, and who decided. It is stored.")] = "",
+    report: Report = False,
+    export: Exports = None,
+    record: _RecordFile = None,
+    signals: _Signals = True,
+    option: shared.PluginOptions = None,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="The weights that made the result, if any.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier review in DIR.")] = False,
+) -> None:
+    """Drop modes, or accept rejected candidates."""
+    from modalfw.cli.threads import limited_threads
+    from modalfw.result import Result
+    from modalfw.review import engine_of, pick
+
+    kinds, result, target = output_kinds(report, export), Result.load(path), out / f"{path.stem}.json"
+    if not drop and not accept:
+        raise InputError("Name a mode with --drop HZ, or a rejected candidate with --accept HZ.")
+    _check_target(target, path, overwrite)
+    # Both lists mean the result as it was given, whatever the other changes.
+    candidates = dict.fromkeys(pick(hz, result.rejected, "rejected candidate") for hz in accept or ())
+    reviewed = result
+    for frequency_hz in drop or ():
+        reviewed = reviewed.drop(frequency_hz, note)
+    estimating = any(candidate.mode is None for candidate in candidates)
+    if estimating or (report and signals):
+        reviewed = _with_record(reviewed, path, record, option)
+    engine = engine_of(result, model) if estimating and reviewed.record else None
+    if file := record or _record_file(result, path):
+        relative = Path(os.path.relpath(file.resolve(), out.resolve())).as_posix()
+        reviewed = replace(reviewed, source={**result.source, "file": relative})
+    with limited_threads(1):
+        for candidate in candidates:
+            reviewed = reviewed.accept(candidate, note, engine=engine)
+        reviewed.save(target)
+        for choice in reviewed.review[len(result.review) :]:
+            say(f"{'Dropped' if choice['action'] == 'drop' else 'Accepted'} {choice['frequency_hz']:.5g} Hz.")
+        for warning in reviewed.warnings[len(result.warnings) :]:
+            warn(warning)
+        say(f"{path}: {counted(len(reviewed.modes), 'mode')} -> {target}")
+        say(*(f"{path} -> {written}" for written in write_outputs(reviewed, target, kinds)))
+
+
+def _check_target(target: Path, given: Path, overwrite: bool) -> None:
+    from modalfw.result import Result
+
+    if not target.exists():
+        return
+    if target.samefile(given):
+        raise InputError(f"{given} would be replaced; give another folder as --out.")
+    if not Result.load(target).review:
+        raise InputError(f"{target} is a result that was never reviewed, so it is kept; give another --out.")
+    if not overwrite:
+        raise InputError(f"{target} holds an earlier review. Review that file to add to it, or use --overwrite.")
+
+
+def _write_each(
+    paths: list[Path], out: Path | None, kinds: tuple[str, ...], prepared: Callable[["Result", Path], "Result"]
+) -> None:
+    from modalfw.result import Result
+
+    found = [file for path in paths for file in (sorted(path.glob("[!.]*.json")) if path.is_dir() else [path])]
+    files = list({file.resolve(): file for file in found}.values())
+    if not files:
+        raise InputError(f"{paths[0]} holds no .json file.")
+    taken: dict[str, Path] = {}
+    done = 0
+    for file in files:
+        try:
+            result = prepared(Result.load(file), file)
+            beside = (out or file.parent) / file.name
+            if (other := taken.setdefault(str(beside.resolve().with_suffix("")).casefold(), file)) != file:
+                raise InputError(f"Its output would replace that of {other}; leave out --out.")
+            if beside.exists() and not beside.samefile(file):
+                raise InputError(f"Its output would pass for that of {beside}; give another --out.")
+            say(*(f"{file} -> {written}" for written in write_outputs(result, beside, kinds)))
+            done += 1
+        except Exception as error:  # whatever one result does, the rest go on
+            complain(error, None if str(file) in str(error) else file)
+    finish(done, len(files) - done)
+
+
+def _record_file(result: "Result", stored: Path) -> Path | None:
+    named = result.source.get("file")
+    return Path(os.path.normpath(stored.resolve().parent / named)) if named else None
+
+
+def _with_record(result: "Result", stored: Path, given: Path | None, option: list[str] | None) -> "Result":
+    """The result with its record read again, if it names one."""
+    from modalfw.reading import read
+
+    file = given or _record_file(result, stored)
+    if file is None:
+        return result
+    if not given and not file.exists():
+        raise InputError(f"The record {file} is gone; name it with --record, or report with --no-signals.")
+    record = read(file, fs=result.source["fs"], options=shared.plugin_options(option).get(file.suffix.lower()))
+    names = result.source["channel_names"]
+    if set(names) <= set(record.channel_names) and list(record.channel_names) != names:
+        record = record.pick(names)
+    return replace(result, record=result.own_record(record))
