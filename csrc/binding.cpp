@@ -22,6 +22,9 @@ MODALFW_CPU_KERNEL(reconstruction, void(const Reconstruction&, int threads))
 MODALFW_CPU_KERNEL(orthogonality, void(const Orthogonality&, int threads))
 MODALFW_CPU_KERNEL(orthogonality_backward, void(const OrthogonalityBackward&, int threads))
 MODALFW_CPU_KERNEL(variance_levels, void(const double* energy, int64_t count, double freedom, double penalty, double*))
+MODALFW_CPU_KERNEL(weighted_moments,
+                   void(const float* series, int width, const float* channels, int channel_count, int64_t length,
+                        int lags, const bool* usable, int parts, double* weights, double* gram, double* cross))
 MODALFW_CPU_KERNEL(fit_steady_resonance, void(const double* centres, const double* counts, const double* power,
                                               int groups, const Pole* poles, int pole_count, ResonanceFit*))
 MODALFW_CPU_KERNEL(fit_changing_resonance,
@@ -90,6 +93,7 @@ PYBIND11_MODULE(_native, module) {
   define(module, "orthogonality", cpu::orthogonality);
   define(module, "orthogonality_backward", cpu::orthogonality_backward);
   define(module, "variance_levels", cpu::variance_levels);
+  define(module, "weighted_moments", cpu::weighted_moments);
   define(module, "fit_steady_resonance", cpu::fit_steady_resonance);
   define(module, "fit_changing_resonance", cpu::fit_changing_resonance);
 

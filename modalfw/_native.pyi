@@ -42,3 +42,17 @@ def fit_changing_resonance(
     fit: int,
     /,
 ) -> None: ...
+def weighted_moments(
+    series: int,
+    width: int,
+    channels: int,
+    channel_count: int,
+    length: int,
+    lags: int,
+    usable: int,
+    parts: int,
+    weights: int,
+    gram: int,
+    cross: int,
+    /,
+) -> None: ...

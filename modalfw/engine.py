@@ -115,7 +115,7 @@ class Engine:
             )
         with watch("clean"):
             cleaned = clean(record)
-        found = self._within_band(self.find_modes(cleaned.signals, watch=watch))
+        found = self._screened(self.find_modes(cleaned.signals, watch=watch), cleaned)
         geometry = cleaned.signals.geometry
         rejected = (replace(one, complex_shape=_spread(one.complex_shape, cleaned)) for one in found.rejected)
         return Result(
@@ -157,17 +157,20 @@ class Engine:
         peaks = [shape.flat[np.abs(shape).argmax()] or 1.0 for shape in shapes]
         return tuple(replace(mode, shape=shape / peak) for mode, shape, peak in zip(modes, shapes, peaks, strict=True))
 
-    def _within_band(self, found: Decomposition) -> Decomposition:
-        if self.band is None:
-            return found
-        low, high = self.band
-        inside = tuple(mode for mode in found.modes if low <= mode.frequency_hz <= high)
-        outside = tuple(
-            Rejected.of(mode, f"outside the band of {low:g} to {high:g} Hz")
-            for mode in found.modes
-            if mode not in inside
-        )
-        return replace(found, modes=inside, rejected=found.rejected + outside)
+    def _screened(self, found: Decomposition, cleaned: Cleaned) -> Decomposition:
+        """Without the modes outside the band, and those that are only what is left of a tone."""
+        low, high = self.band or (0, np.inf)
+        resolution = 2 / cleaned.signals.duration_s
+        modes, rejected = [], list(found.rejected)
+        for mode in found.modes:
+            from_tone = min((abs(mode.frequency_hz - tone) for tone in cleaned.harmonics_hz), default=np.inf)
+            if max(from_tone, mode.damping_ratio * mode.frequency_hz) < resolution:
+                rejected.append(Rejected.of(mode, "the remains of a harmonic"))
+            elif not low <= mode.frequency_hz <= high:
+                rejected.append(Rejected.of(mode, f"outside the band of {low:g} to {high:g} Hz"))
+            else:
+                modes.append(mode)
+        return replace(found, modes=tuple(modes), rejected=tuple(rejected))
 
     @contextmanager
     def _running(self, kind: str, watch: Watcher) -> Iterator[Any]:

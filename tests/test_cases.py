@@ -2,11 +2,11 @@
 
 import json
 
-import chain
 import numpy as np
 import pytest
 from scipy import signal
 
+import chain
 import modalfw
 from modalfw import InputError, Record
 from modalfw.cli import main
@@ -104,6 +104,21 @@ def test_scale(ambient, factor, dtype):
     for first, second in zip(plain.modes, scaled.modes, strict=True):
         assert second.damping_ratio == pytest.approx(first.damping_ratio, rel=1e-3)
         assert second.sensor_shape == pytest.approx(first.sensor_shape, abs=1e-4)
+
+
+@pytest.mark.parametrize("blank", [False, True])
+def test_slow_sensors_in_a_fast_logger(ambient, blank):
+    held = np.repeat(ambient, 3, axis=0)
+    if blank:
+        held[np.arange(len(held)) % 3 > 0] = np.nan
+    result = identify(held, 3 * chain.FS)
+    assert_five_modes(result)
+    assert len(result.warnings) == 1 and "50 new values a second" in result.warnings[0]
+
+
+def test_computed_tone_leaves_no_modes():
+    result = identify(np.sin(0.3 * np.arange(6000)[:, None] + np.arange(3)))
+    assert not result.modes and result.harmonics_hz == pytest.approx([0.3 * chain.FS / (2 * np.pi)])
 
 
 def test_gravity_drift_and_unequal_gains(ambient):

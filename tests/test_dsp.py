@@ -5,10 +5,16 @@ from hypothesis import strategies as st
 from scipy import fft, signal
 
 from modalfw import _native
-from modalfw.dsp import Baseband, channel_scales, fit_changing_resonance, fit_steady_resonance, variance_levels
+from modalfw.dsp import (
+    Baseband,
+    channel_scales,
+    fit_changing_resonance,
+    fit_steady_resonance,
+    variance_levels,
+    weighted_moments,
+)
 from modalfw.dsp.baseband import TRIM
 from modalfw_plugins.decomposers.set_transformer.bands import octaves
-from modalfw_plugins.decomposers.set_transformer.windows import Windows
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
@@ -52,16 +58,22 @@ def test_octaves_cover_every_frequency_within_their_flat_parts(length, first_rat
         assert baseband.gain(np.array([low, high]) - baseband.centre) == pytest.approx(1)
 
 
-@quick
-@given(st.integers(30, 90), st.integers(1, 4), st.integers(2, 9), st.booleans())
-def test_windows_match_the_stored_matrix(length, width, lags, real):
+@pytest.mark.parametrize(
+    ("length", "width", "lags", "real"), [(40, 1, 2, True), (301, 4, 3, False), (700, 7, 5, False)]
+)
+def test_moments_match_the_stored_windows_and_favour_the_quiet(variant, length, width, lags, real):
     rng = np.random.default_rng(length)
-    series = rng.standard_normal((length, width)) if real else complex_noise(rng, length, width)
-    rows = np.array([series[start : start + lags].ravel() for start in range(length - lags + 1)])
-    weights, matrix = np.repeat(rng.random(length), 7)[: len(rows)], rng.standard_normal((2 * width, 3))
-    windows = Windows(series, lags)
-    assert windows.gram(weights) == pytest.approx((rows.conj().T * weights) @ rows, abs=1e-9)
-    assert windows.times(matrix) == pytest.approx(rows[:, : 2 * width] @ matrix, abs=1e-9)
+    channels = complex_noise(rng, width + 2, length) * np.where(np.arange(length) < length // 2, 100, 1)
+    channels = channels.real.astype(np.float32) if real else channels.astype(np.complex64)
+    rows = np.array(
+        [channels[:width, start : start + 2 * lags].T.ravel() for start in range(length - 2 * lags + 1)], complex
+    )
+    usable = np.arange(len(rows)) % 50 != 7
+    weights, gram, cross = weighted_moments(channels[:width], channels, lags, usable)
+    weighted = rows.conj().T * weights
+    assert gram == pytest.approx(weighted @ rows, abs=1e-9 * np.abs(gram).max())
+    assert cross == pytest.approx(weighted[: lags * width] @ channels[:, lags : lags + len(rows)].T)
+    assert not weights[~usable].any() and 1e3 < weights[-1] / weights[0] < 1e5
 
 
 def test_channel_scales_follow_the_noise_and_not_the_peaks():

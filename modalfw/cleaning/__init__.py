@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from modalfw.signals import Signals
 MIN_SAMPLES = 256
 _MAX_OWN_GAPS = 0.25  # of the record; a gap in one channel costs all channels that stretch
 _BRIDGED = 3  # gaps of up to this many samples are only interpolated
+_DITHER = 3e-6  # of a channel's size; it hides the patterns of rounding in computed signals, and no sensor is so quiet
 _LISTED = 3  # stretches named in one warning
 
 
@@ -50,9 +52,11 @@ def clean(record: Record) -> Cleaned:
 
     scale = float(np.hypot.reduce([channel.size for channel in channels]) / np.sqrt(len(channels)))
     rows = np.empty((len(channels), len(missing)), np.float32)
-    for row in rows[::-1]:
+    dither = _dither(len(missing))
+    for index in reversed(range(len(rows))):
         channel = channels.pop()  # frees each channel as it is copied
-        np.multiply(channel.samples, channel.size / scale, out=row)
+        np.add(channel.samples, np.roll(dither, index * len(missing) // len(rows)), out=rows[index])
+        rows[index] *= channel.size / scale
 
     geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
     signals = Signals(read_only(rows.T), record.fs, read_only(missing), geometry)
@@ -60,6 +64,11 @@ def clean(record: Record) -> Cleaned:
         remove_tones(rows, tones, missing)
         signals = Signals(signals.values, record.fs, missing, geometry)
     return Cleaned(signals, kept, scale, tuple(tone.cycles / record.duration_s for tone in tones), tuple(warnings))
+
+
+@lru_cache(maxsize=1)
+def _dither(length: int) -> np.ndarray:
+    return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
 
 
 def _require_length(samples: int, fs: float, subject: str) -> None:
@@ -79,7 +88,7 @@ def _faults(channels: list[Channel]) -> list[str | None]:
         if share == 1:
             faults.append("without values")
         elif not channel.size:
-            faults.append("constant or a plain ramp")
+            faults.append("constant, but for a drift or spikes")
         elif share - best > _MAX_OWN_GAPS:
             faults.append(f"missing or stuck for {100 * share:.0f} % of the record")
         else:
@@ -92,7 +101,10 @@ def _repairs(channel: Channel, fs: float) -> list[str]:
         return ", ".join(places) + (f" and in {count - len(places)} more places" if count > len(places) else "")
 
     lines = []
-    if len(channel.gaps):
+    if channel.fresh_share < 1:
+        rate = fs * channel.fresh_share
+        lines.append(f"only {rate:.3g} new values a second, so nothing is seen there above {0.45 * rate:.3g} Hz")
+    elif len(channel.gaps):
         places = [f"from {start / fs:.6g} to {stop / fs:.6g} s" for start, stop in channel.gaps[:_LISTED]]
         lines.append(f"missing or stuck {listed(places, len(channel.gaps))}; the rest is used")
     if len(channel.spikes):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy import fft
 
 _STUCK = 32  # equal samples in a row
 _BLOCK = 32  # samples over which a spike's surroundings are judged, on either side
@@ -20,6 +21,7 @@ class Channel:
     gaps: np.ndarray  # [n, 2] start and stop of each filled stretch
     spikes: np.ndarray  # [n, 2] likewise
     clipped: int = 0
+    fresh_share: float = 1.0  # of the samples, where a slower sensor's values are held or spaced out
 
     @property
     def absent_share(self) -> float:
@@ -36,6 +38,7 @@ def prepare_channel(raw: np.ndarray) -> Channel:
     if len(present) < 2 or (low := present.min()) == (high := present.max()):
         return Channel(np.zeros(len(raw), np.float32), 0.0, gaps, _NONE)
     clipped = _clipped(present, low, high)
+    fresh_share = _fresh_share(samples, gaps)
     peak = max(-low, high)
     samples /= peak  # squares of any unit then stay in range
 
@@ -48,10 +51,13 @@ def prepare_channel(raw: np.ndarray) -> Channel:
         _bridge(samples, spiked, spikes)
         _remove_trend(samples, absent if len(gaps) else None)
 
+    if fresh_share < 1:
+        samples = _without_images(samples, fresh_share)
+
     size = np.sqrt(samples @ samples / len(samples))
     if size < max(1e-13, np.finfo(raw.dtype).eps / 2):  # only rounding is left
         return Channel(np.zeros(len(raw), np.float32), 0.0, gaps, _NONE)
-    return Channel((samples / size).astype(np.float32), float(size * peak), gaps, spikes, clipped)
+    return Channel((samples / size).astype(np.float32), float(size * peak), gaps, spikes, clipped, fresh_share)
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:
@@ -72,6 +78,28 @@ def _stuck(samples: np.ndarray) -> list[tuple[int, int]]:
         for start, stop in runs[runs[:, 1] - runs[:, 0] >= _STUCK]
         if len(np.unique(samples[max(0, start - _STUCK) : start] if start else samples[stop:][:_STUCK])) > _STUCK // 4
     ]
+
+
+def _fresh_share(samples: np.ndarray, gaps: np.ndarray) -> float:
+    """The rate of new values over the record's rate, if nearly every new value is followed by a copy or a blank."""
+    if len(gaps) > len(samples) / 64:
+        fresh = np.isfinite(samples)
+    else:
+        fresh = samples[1:] != samples[:-1]
+    if np.count_nonzero(fresh[1:] & fresh[:-1]) > 0.01 * np.count_nonzero(fresh):
+        return 1.0
+    spacings = np.diff(np.flatnonzero(fresh))
+    if len(spacings) < _STUCK:
+        return 1.0
+    regular = spacings[np.abs(spacings - np.median(spacings)) <= 1]
+    return float(1 / regular.mean()) if len(regular) > 0.9 * len(spacings) else 1.0
+
+
+def _without_images(samples: np.ndarray, fresh_share: float) -> np.ndarray:
+    """Above its own Nyquist frequency, a slower sensor shows mirror images of its modes."""
+    spectrum = fft.rfft(samples)
+    spectrum *= np.clip(10 * (1 - np.linspace(0, 1 / fresh_share, len(spectrum))), 0, 1) ** 2
+    return fft.irfft(spectrum, len(samples))
 
 
 def _clipped(samples: np.ndarray, low: float, high: float) -> int:

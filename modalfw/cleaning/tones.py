@@ -50,7 +50,7 @@ def find_tones(spectrum: np.ndarray, length: int) -> list[Tone]:
 
 
 def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> None:
-    """Subtract from `rows` [S, T] the least-squares fit of the tones."""
+    """Subtract from `rows` [S, T] the least-squares fit of the tones, each free to drift a little."""
     length = rows.shape[1]
     parts = [slice(start, min(start + _CHUNK, length)) for start in range(0, length, _CHUNK)]
 
@@ -61,9 +61,10 @@ def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> No
         for phase, tone in zip(phases, tones, strict=True):
             if tone.wander is not None:
                 phase += np.interp(time, np.linspace(0, 1, len(tone.wander)), tone.wander)
-        return np.concatenate([np.cos(phases), np.sin(phases)]) * ~missing[part]
+        steady = np.concatenate([np.cos(phases), np.sin(phases)]) * ~missing[part]
+        return np.concatenate([steady, steady * (time - 0.5).astype(np.float32)])
 
-    gram, products = np.zeros((2 * len(tones),) * 2), np.zeros((2 * len(tones), len(rows)))
+    gram, products = np.zeros((4 * len(tones),) * 2), np.zeros((4 * len(tones), len(rows)))
     for part in parts:
         basis = waves(part)
         gram += basis @ basis.T

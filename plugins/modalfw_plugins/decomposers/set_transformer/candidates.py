@@ -31,7 +31,8 @@ MEASURES = (
     "sensors",
     "spread",
 )
-FEATURES = len(MEASURES) + 2 * (len(_WINDOW_EDGES) - 1)
+_NAMES = (*MEASURES, *(f"{kind} {window}" for kind in ("along", "in all") for window in range(len(_WINDOW_EDGES) - 1)))
+FEATURES = len(_NAMES)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Candidates:
         return Candidates(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def measure(self, name: str) -> np.ndarray:
-        return self.features[:, MEASURES.index(name)]
+        return self.features[:, _NAMES.index(name)]
 
     def modes(self, signals: Signals) -> list[Mode]:
         frequencies = (self.cycles / signals.duration_s).tolist()
@@ -144,14 +145,17 @@ def _surroundings(
     covariance[np.diag_indices_from(covariance)] += 1e-3 * np.trace(covariance).real / len(part) + 1e-30
     filters = np.linalg.solve(covariance, shapes.T).T.conj()
     filters /= (filters * shapes).sum(1, keepdims=True)
-    powers = np.abs(np.vstack([filters.astype(part.dtype) @ part, np.linalg.norm(part, axis=0)])) ** 2
-    totals = np.zeros((len(powers), part.shape[1] + 1))
-    np.cumsum(powers, axis=1, dtype=float, out=totals[:, 1:])
+    powers = np.empty((len(shapes) + 1, part.shape[1]), np.float32)
+    powers[:-1] = np.abs(filters.astype(part.dtype) @ part) ** 2
+    powers[-1] = (part.real**2 + part.imag**2).sum(0)
     edges = np.ceil(centres[:, None] + reach[:, None] * _WINDOW_EDGES).astype(int)
     starts = np.clip(edges[:, :-1], 0, part.shape[1] - 2)
     stops = np.clip(edges[:, 1:], starts + 1, part.shape[1])
-    own = np.arange(len(shapes))[:, None]
-    along, in_all = ((totals[row, stops] - totals[row, starts]) / (stops - starts) + 1e-30 for row in (own, -1))
+    cuts = np.union1d(starts, stops)
+    totals = np.zeros((len(powers), len(cuts)))
+    totals[:, 1:] = np.add.reduceat(powers[:, : cuts[-1]], cuts[:-1], axis=1).cumsum(1, dtype=float)
+    first, last, own = cuts.searchsorted(starts), cuts.searchsorted(stops), np.arange(len(shapes))[:, None]
+    along, in_all = ((totals[row, last] - totals[row, first]) / (stops - starts) + 1e-30 for row in (own, -1))
     return along, in_all
 
 

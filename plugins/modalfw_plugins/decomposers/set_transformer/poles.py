@@ -1,23 +1,16 @@
-"""The poles of one band, by canonical variate analysis weighted against a load that comes and goes.
-
-Each stretch of time counts by the inverse of its innovation variance, so that a free decay between two bursts,
-which tells most about the structure, is not drowned by them.
-"""
+"""The poles of one band, by canonical variate analysis weighted against a load that comes and goes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from modalfw.dsp import variance_levels
+from modalfw.dsp import weighted_moments
 from modalfw_plugins.decomposers.set_transformer.eigen import StateSpace, eigenmodes
-from modalfw_plugins.decomposers.set_transformer.windows import Windows
 
 _PAST = 24  # values that predict the future: directions times lags
 _ROWS_A_VALUE = 6
 _DIRECTIONS, _MOST_DIRECTIONS = 6, 16
-_REWEIGHTINGS = 3
-_MOST_CONTRAST = 1e8  # between the largest and the smallest weight
 _LEAST_ROWS = 12
 
 
@@ -42,14 +35,15 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     if room < 2 * per_pole:
         return None
     series = _principal_components(samples, room // (3 * per_pole), int((~missing).sum() / 60 / per_pole))
-    width = series.shape[1]
+    width, length = series.shape
     lags = max(min(room // width, 16), 3 if width > _DIRECTIONS else 2)
-    windows, past = Windows(series, 2 * lags), lags * width
-    usable = np.convolve(missing, np.ones(2 * lags), "valid") == 0 if missing.any() else np.ones(windows.count, bool)
-    rows = int(usable.sum())
+    usable = (
+        np.convolve(missing, np.ones(2 * lags), "valid") == 0 if missing.any() else np.ones(length - 2 * lags + 1, bool)
+    )
+    past, rows = lags * width, np.count_nonzero(usable)
     if rows < max(_LEAST_ROWS, 3 * past):
         return None
-    weights, gram, contrast = _weighted_gram(windows, usable, per_pole)
+    weights, gram, cross = weighted_moments(series, samples, lags, usable)
 
     whiten_past, whiten_future = _inverse_factor(gram[:past, :past]), _inverse_factor(gram[past:, past:])
     coupling = whiten_past @ gram[:past, past:] @ whiten_future.conj().T
@@ -66,8 +60,7 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     to_states = whiten_past.conj().T @ directions[:, ::-1][:, :larger]  # the states are uncorrelated, of unit size
     transition = to_states.conj().T @ gram[:past, width : past + width] @ to_states
     next_gram = to_states.conj().T @ gram[width : past + width, width : past + width] @ to_states
-    states = (windows.times(to_states) * weights[:, None]).conj().astype(samples.dtype)
-    outputs = (samples[:, lags : lags + windows.count] @ states).T / np.sqrt(weights.sum())
+    outputs = to_states.conj().T @ cross / np.sqrt(weights.sum())
 
     model = StateSpace(transition, (next_gram - transition.conj().T @ transition) / rows, outputs)
     modes, others = eigenmodes(model.leading(order)), eigenmodes(model)
@@ -81,45 +74,17 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
         purity=1 / inflation,
         other_order=(np.log(others.values + 1e-30), others.shapes),
         crowding=significant / past,
-        contrast=contrast,
+        contrast=float(np.log(np.mean(1 / weights[usable])) + np.log(weights[usable]).mean()),
     )
 
 
 def _principal_components(samples: np.ndarray, affordable: int, ample: int) -> np.ndarray:
-    """[N, R] the strongest few, and in a long record all that stand over the weakest."""
+    """[R, N] the strongest few, and in a long record all that stand over the weakest."""
     powers, directions = np.linalg.eigh((samples @ samples.conj().T).astype(np.result_type(samples, float)))
     strong = int((powers > 3 * max(powers[0], 1e-5 * powers[-1])).sum())
     count = max(min(_DIRECTIONS, affordable), min(strong, _MOST_DIRECTIONS, ample), 1)
-    components = samples.T @ directions[:, ::-1][:, :count].conj().astype(samples.dtype)
-    return components.astype(directions.dtype) / np.sqrt(max(powers[-1], 1e-60) / samples.shape[1])
-
-
-def _weighted_gram(windows: Windows, usable: np.ndarray, per_pole: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """The weights, Gram matrix and contrast, by alternating a one-step predictor and the level of its errors."""
-    width, ahead = windows.width, windows.lags // 2
-    past = ahead * width
-    present = slice(past, past + width)
-    weights, levels, contrast = usable.astype(float), np.ones(windows.count + ahead), 0.0
-    for rounds_left in range(_REWEIGHTINGS, -1, -1):
-        gram = windows.gram(weights)
-        gram[np.diag_indices_from(gram)] += 1e-11 * gram.diagonal().real.max()
-        if not rounds_left:
-            break
-        predictor = np.linalg.solve(gram[:past, :past], gram[:past, present])
-        errors = windows.times(np.concatenate([-predictor, np.eye(width)])).view(float)
-        covariance = gram[present, present] - gram[present, :past] @ predictor
-        freedom = np.trace(covariance).real ** 2 / (np.abs(covariance) ** 2).sum() / per_pole
-        found = variance_levels(np.einsum("nk,nk->n", errors, errors)[usable], 0.8 * min(freedom, 2))
-        found = np.maximum(found, found.max() / _MOST_CONTRAST)
-        change = found / levels[: windows.count][usable]
-        if change.mean() * (1 / change).mean() < 1.05:
-            break
-        levels[:] = 0
-        levels[: windows.count][usable] = found
-        contrast = float(np.log(found.mean()) - np.log(found).mean())
-        loudest = np.maximum.reduce([levels[step : step + windows.count] for step in range(ahead)])
-        weights = np.divide(found.min(), loudest, out=np.zeros(windows.count), where=usable)
-    return weights, gram, contrast
+    size = np.sqrt(max(powers[-1], 1e-60) / samples.shape[1])
+    return (directions[:, ::-1][:, :count].conj().T / size).astype(samples.dtype) @ samples
 
 
 def _inverse_factor(gram: np.ndarray) -> np.ndarray:
