@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from modalfw.dgl_graphs import to_dgl as to_dgl
     from modalfw.engine import Engine as Engine
     from modalfw.engine import identify as identify
+    from modalfw.errors import ClusterError as ClusterError
     from modalfw.errors import InputError as InputError
     from modalfw.errors import ModalError as ModalError
     from modalfw.errors import ModelError as ModelError
@@ -27,12 +28,16 @@ if TYPE_CHECKING:
     from modalfw.signals import Signals as Signals
     from modalfw.stages import Decomposition as Decomposition
     from modalfw.stages import Setup as Setup
+    from modalfw.streaming import Stream as Stream
+    from modalfw.tracking import Tracking as Tracking
+    from modalfw.tracking import track as track
+    from modalfw.windows import read_windows as read_windows
 
 # Names load on first use, so that the command line starts without NumPy or torch.
 _EXPORTS = {
     "dgl_graphs": ("from_dgl", "to_dgl"),
     "engine": ("Engine", "identify"),
-    "errors": ("InputError", "ModalError", "ModelError", "PluginError"),
+    "errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
     "geometry": ("Geometry",),
     "hookspecs": ("hookimpl",),
     "merging": ("merge",),
@@ -43,6 +48,9 @@ _EXPORTS = {
     "result": ("Result",),
     "signals": ("Signals",),
     "stages": ("Decomposition", "Setup"),
+    "streaming": ("Stream",),
+    "tracking": ("Tracking", "track"),
+    "windows": ("read_windows",),
 }
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBPACKAGES = ("ops", "simulation", "testing", "training")

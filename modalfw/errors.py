@@ -13,5 +13,9 @@ class PluginError(ModalError):
     """A plugin is unknown, ambiguous or broken, or broke its contract."""
 
 
+class ClusterError(ModalError):
+    """A cluster of workers or of training processes cannot be reached, or broke down."""
+
+
 class ModelError(ModalError):
     """Stored weights are missing, damaged or do not fit their network."""

@@ -39,10 +39,15 @@ def write_table(frame: "pd.DataFrame", path: PathLike) -> None:
     """Write the columns as CSV, with no text that a spreadsheet would take for a formula."""
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         texts = frame[name].fillna("")
-        frame = frame.assign(**{name: [f"'{text}" if text.startswith(_FORMULA_STARTS) else text for text in texts]})
+        frame = frame.assign(**{name: list(map(as_text, texts))})
     with atomic_write(path) as file:
         text = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         file.write(text.encode(errors="replace"))
+
+
+def as_text(text: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
 def write_uff(result: Result, path: PathLike) -> None:

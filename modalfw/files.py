@@ -1,9 +1,10 @@
 """Writing a file so that it is either whole or absent."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
@@ -21,6 +22,14 @@ def make_folder(path: str | os.PathLike[str]) -> Path:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"Cannot write to the folder {path}: {cause}.") from error
     return path
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete what `atomic_write` left in a process that was killed. A recent file may belong to a live one."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > 600:
+                partial.unlink()
 
 
 @contextmanager

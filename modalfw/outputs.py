@@ -34,14 +34,21 @@ def output_path(stored: Path, kind: str) -> Path:
     return stored.parent / _KINDS[kind][0].format(stored.stem)
 
 
+def is_own(path: Path, kind: str) -> bool:
+    with path.open("rb") as file:
+        return _KINDS[kind][1] in file.read(_START)
+
+
+def check_replaceable(path: Path, kind: str) -> None:
+    if path.exists() and not is_own(path, kind):
+        raise InputError(f"{path} was not written by modalfw, so it is kept; move it or use another --out.")
+
+
 def write_outputs(result: "Result", stored: Path, kinds: Iterable[str]) -> list[Path]:
     written = []
     for kind in kinds:
         path = output_path(stored, kind)
-        if path.exists():
-            with path.open("rb") as file:
-                if _KINDS[kind][1] not in file.read(_START):
-                    raise InputError(f"{path} was not written by modalfw, so it is kept; move it or use another --out.")
+        check_replaceable(path, kind)
         if kind == "report":
             result.report(path)
         elif kind == "uff":

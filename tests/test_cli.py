@@ -80,7 +80,7 @@ def test_one_bad_record_does_not_stop_the_rest(run):
     Path("in/a.npz").write_bytes(Path("in/b.npz").read_bytes()[:999])
     Record(chain.ambient(1), 50).save("in/c.npz")
     ran = run(f"identify absent.csv in --out out {QUICK}")
-    assert (ran.status, written()) == (1, ["b.json"])
+    assert (ran.status, written()) == (1, ["b.json", "summary.csv"])
     assert [line.split(": ")[1] for line in ran.err.splitlines()] == ["absent.csv", "in/a.npz", "in/c.npz"]
 
 
@@ -124,7 +124,7 @@ def test_inputs_with_one_stem_keep_their_own_results(run):
     for line in ("east", "west", "old/west", "east"):
         assert run(f"identify {line} --out apart {QUICK}").status == 0
     for folder in ("together", "apart"):
-        sources = [Result.load(path).source for path in Path(folder).iterdir()]
+        sources = [Result.load(path).source for path in Path(folder).glob("*.json")]
         assert sorted((source["file"], source["fs"]) for source in sources) == sorted(
             (f"../{path}", fs) for path, fs in rates.items()
         )

@@ -1,19 +1,21 @@
 """The `modalfw` command. Each subcommand has a file, and imports its heavy libraries only when it runs."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from modalfw import __version__
-from modalfw.cli import demo, fit, identify, plugins, profile, results, simulate
+from modalfw.cli import demo, fit, identify, merge, plugins, profile, results, simulate, track
 from modalfw.cli.output import EXPECTED_ERRORS, UNUSABLE, complain, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (identify.identify, fit.fit, simulate.simulate, demo.demo, plugins.plugins, profile.profile):
     app.command()(command)
-for command in (results.report, results.review, results.export):
-    app.command()(command)
+for later_step in (merge.merge, track.track, results.report, results.review, results.export):
+    app.command()(later_step)
 
 
 def _show_version(asked: bool) -> None:
@@ -31,6 +33,10 @@ def _before_any_command(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
+    if arguments is None:  # the process is ours
+        # Collecting garbage among the libraries' objects, as they load and at exit, takes a third of a short run.
+        gc.set_threshold(*gc.get_threshold()[:2], 100)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="modalfw")
     except EXPECTED_ERRORS as error:

@@ -1,7 +1,9 @@
 """`modalfw fit`: train the learned stages on a user's records."""
 
+import io
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,9 +11,12 @@ import typer
 
 from modalfw.cli import options as shared
 from modalfw.cli.output import finish, say, warn
+from modalfw.cli.progress import progress_bars
 from modalfw.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.progress import TaskID
+
     from modalfw.training import History, Progress
     from modalfw.training.progress import Listener
 
@@ -75,27 +80,44 @@ def fit(
         "options": options,
     }
     plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
-    inputs = Inputs(paths, fs, geometry, options)
-    if not inputs.files:
-        finish(0, len(inputs.failed))
-    engine = shared.start_engine(**plugins, model=model, device=device)
-    with limited_threads(threads or 1), _progress_bars() as listener:
-        fitted = training.fit(
-            inputs,
-            out,
-            engine=engine,
-            stages=stage or None,
-            resume=resume,
-            overwrite=overwrite,
-            progress=listener,
-            on_error=lambda record, error: inputs.fail(Path(record.name), error),
-            **schedule,
-        )
-    for reason in fitted.untrained.values():
-        warn(f"{reason} It keeps its weights.")
-    say(*(f"{kind} {engine.names[kind]}: {_outcome(history)}" for kind, history in fitted.histories.items()))
-    say(f"Wrote the model to {out}; use it with `modalfw identify --model {out}`.")
-    finish(len(fitted.histories), len(inputs.failed))
+    processes = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+    with _among(processes, device) as (device, leads):
+        inputs = Inputs(paths, fs, geometry, options)
+        if not inputs.files:
+            finish(0, len(inputs.failed))
+        engine = shared.start_engine(**plugins, model=model, device=device)
+        with limited_threads(threads or 1), _progress_bars() as listener:
+            fitted = training.fit(
+                inputs,
+                out,
+                engine=engine,
+                stages=stage or None,
+                resume=resume,
+                overwrite=overwrite,
+                progress=listener,
+                on_error=lambda record, error: inputs.fail(Path(record.name), error),
+                distributed=processes > 1,
+                **schedule,
+            )
+        for reason in fitted.untrained.values():
+            warn(f"{reason} It keeps its weights.")
+        say(*(f"{kind} {engine.names[kind]}: {_outcome(history)}" for kind, history in fitted.histories.items()))
+        say(f"Wrote the model to {out}; use it with `modalfw identify --model {out}`.")
+        finish(len(fitted.histories), len(inputs.failed) if leads else 0)
+
+
+@contextmanager
+def _among(processes: int, device: str) -> Iterator[tuple[str, bool]]:
+    """This process's device, and whether it leads. Under `torchrun`, the others print only an error that ends them."""
+    from modalfw.training.team import Team, joined_torchrun
+
+    with ExitStack() as stack:
+        if processes > 1:
+            device = stack.enter_context(joined_torchrun(device))
+        if not (leads := Team.of(processes > 1).leads):
+            stack.enter_context(redirect_stdout(io.StringIO()))
+            stack.enter_context(redirect_stderr(io.StringIO()))
+        yield device, leads
 
 
 def _loss_weight(text: str) -> tuple[str, float]:
@@ -119,24 +141,14 @@ def _outcome(history: "History") -> str:
 @contextmanager
 def _progress_bars() -> "Iterator[Listener]":
     """Bars in a terminal; in a log, a line for each epoch."""
-    from rich import progress as bars
-    from rich.console import Console
-
-    console = Console(stderr=True, markup=False, highlight=False)
-    columns = (
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        bars.TextColumn("{task.fields[note]}"),
-    )
-    tasks: dict[str, bars.TaskID] = {}
+    display = progress_bars()
+    tasks: dict[str, TaskID] = {}
     logged: set[tuple[str, int]] = set()
 
     def listen(progress: "Progress") -> None:
         title = f"{progress.stage}: {'records' if progress.phase == 'preparing' else 'epochs'}"
         note = "" if progress.validation_loss is None else f"best validation loss {progress.validation_loss:.4g}"
-        if console.is_terminal:
+        if not display.disable:
             if title not in tasks:
                 tasks[title] = display.add_task(title, total=progress.total, note=note)
             display.update(tasks[title], completed=progress.done, note=note)
@@ -144,5 +156,5 @@ def _progress_bars() -> "Iterator[Listener]":
             logged.add((title, int(progress.done)))
             say(f"{title} {int(progress.done)}/{progress.total}, {note}", aside=True)
 
-    with bars.Progress(*columns, console=console, disable=not console.is_terminal) as display:
+    with display:
         yield listen

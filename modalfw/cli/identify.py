@@ -1,18 +1,18 @@
 """`modalfw identify`: records in, one result each out."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from modalfw.cli import options as shared
-from modalfw.cli.output import counted, figure, finish, say, table, warn
+from modalfw.cli.output import finish
 from modalfw.cli.results import Exports, Report
-from modalfw.outputs import output_kinds, write_outputs
+from modalfw.errors import InputError
+from modalfw.outputs import output_kinds
 
 if TYPE_CHECKING:
-    from modalfw.result import Result
+    from modalfw.cli.fleet.run import Runner
 
 
 def identify(
@@ -34,17 +34,21 @@ def identify(
     report: Report = False,
     export: Exports = None,
     threads: shared.Threads = None,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Run on N processes of this machine.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    redo: Annotated[bool, typer.Option("--redo", help="Also redo the records whose results still hold.")] = False,
 ) -> None:
     """Find the modes in each record."""
+    from modalfw.cli.fleet.job import RESPONSES, Job
+    from modalfw.cli.fleet.run import Run
     from modalfw.cli.inputs import Inputs
-    from modalfw.cli.naming import OutputNames
-    from modalfw.cli.threads import limited_threads, threads_for
     from modalfw.files import make_folder
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
     inputs = Inputs(paths, fs, geometry, options)
     if not inputs.files:
         finish(0, len(inputs.failed))
+    runner = _runner(workers, scheduler, len(inputs.files))
     engine = shared.start_engine(
         options,
         imputer=imputer,
@@ -54,68 +58,23 @@ def identify(
         band=band,
         model=model,
         device=device,
+        lazy=True,
     )
-    names = OutputNames(make_folder(out), inputs.files, inputs.protected)
-
-    def process(file: Path) -> None:
-        record = inputs.read(file)
-        with limited_threads(threads or threads_for(record.acceleration.size)):
-            result = engine.identify(record)
-            result = replace(
-                result,
-                source={**result.source, "file": names.source(file)},
-                warnings=tuple(dict.fromkeys(record.warnings + result.warnings)),
-            )
-            name = names.claim(file)
-            if responses:
-                _save_responses(result, names.responses(name))
-        result.save(names.result(name))
-        _show(result, file, names.result(name))
-        with limited_threads(threads or 1):
-            say(*(f"  also wrote {path}" for path in write_outputs(result, names.result(name), outputs)))
-
-    done = 0
-    for file in inputs.files:
-        try:
-            process(file)
-            done += 1
-        except Exception as error:  # whatever one record does, the rest go on
-            inputs.fail(file, error)
-    if done + len(inputs.failed) > 1:
-        failures = f", and {len(inputs.failed)} failed" if inputs.failed else ""
-        say(f"Wrote {counted(done, 'result')} to {out}{failures}.")
-    finish(done, len(inputs.failed))
+    asked = (*outputs, RESPONSES) if responses else outputs
+    run = Run(Job(engine, inputs.reading, threads), inputs, make_folder(out), asked, redo)
+    run.complete(runner)
+    finish(run.done, len(inputs.failed))
 
 
-def _save_responses(result: "Result", path: Path) -> None:
-    import numpy as np
+def _runner(workers: int | None, scheduler: str | None, records: int) -> "Runner":
+    from modalfw.cli.fleet.run import one_by_one
 
-    from modalfw.files import atomic_write
+    if workers is None and scheduler is None:
+        return one_by_one
+    if workers and scheduler:
+        raise InputError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
+    if not (workers or scheduler):
+        raise InputError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
+    from modalfw.cli.fleet.cluster import OnCluster
 
-    frequencies = [mode.frequency_hz for mode in result.modes]
-    with atomic_write(path) as file:
-        np.savez(file, responses=result.responses(), fs=result.source["fs"], frequency_hz=frequencies)
-
-
-def _show(result: "Result", file: Path, written: Path) -> None:
-    lines = [f"{file}: {counted(len(result.modes), 'mode') if result.modes else 'no modes found'} -> {written}"]
-    if result.modes:
-        headings = ["mode", "frequency Hz", "std", "damping %", "std", "S/N dB", "collinearity"]
-        rows = [
-            [
-                str(number),
-                figure(mode.frequency_hz, "#.5g"),
-                figure(mode.frequency_std_hz, ".2g"),
-                figure(mode.damping_ratio, ".2f", 100),
-                figure(mode.damping_std, ".2g", 100),
-                figure(mode.signal_to_noise_db, ".0f"),
-                figure(mode.phase_collinearity, ".2f"),
-            ]
-            for number, mode in enumerate(result.modes, 1)
-        ]
-        lines += table(headings, rows)
-    if result.harmonics_hz:
-        lines.append(f"  harmonics: {', '.join(f'{frequency:.5g}' for frequency in result.harmonics_hz)} Hz")
-    say(*lines)
-    for warning in result.warnings:
-        warn(f"{file}: {warning}")
+    return OnCluster(workers, scheduler, records)

@@ -1,14 +1,27 @@
 """The records that a command was given."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from modalfw.cli.fleet.summary import is_summary
 from modalfw.cli.output import EXPECTED_ERRORS, complain, counted, say
 from modalfw.errors import InputError
 from modalfw.reading import read, read_geometry
 from modalfw.record import Record, checked_rate
-from modalfw.registry import installed_plugins
+from modalfw.registry import Registry, installed_plugins
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that decides how a file is read. Workers are sent it, and `identify` redoes a record when it changes."""
+
+    arguments: dict[str, Any]  # of `modalfw.read`
+    options: dict[str, dict[str, Any]]  # by suffix
+
+    def read(self, file: Path, registry: Registry | None = None) -> Record:
+        return read(file, **self.arguments, options=self.options.get(file.suffix.lower()), registry=registry)
 
 
 class Inputs:
@@ -17,10 +30,9 @@ class Inputs:
     def __init__(
         self, paths: list[Path], fs: float | None, geometry: Path | None, options: dict[str, dict[str, Any]]
     ) -> None:
-        self._fs = None if fs is None else checked_rate(fs)
-        self._geometry = geometry and read_geometry(geometry)
+        arguments = {"fs": None if fs is None else checked_rate(fs), "geometry": geometry and read_geometry(geometry)}
+        self.reading = Reading(arguments, options)
         self._geometry_file = geometry and geometry.resolve()
-        self._options = options
         self.failed: set[Path] = set()
         unique: dict[Path, Path] = {}
         for path in paths:
@@ -33,7 +45,7 @@ class Inputs:
         self.protected = {*unique, self._geometry_file}  # what no output may replace
 
     def read(self, file: Path) -> Record:
-        return read(file, fs=self._fs, geometry=self._geometry, options=self._options.get(file.suffix.lower()))
+        return self.reading.read(file)
 
     def fail(self, path: Path, error: BaseException) -> None:
         if path not in self.failed:
@@ -54,7 +66,7 @@ class Inputs:
     def _records_in(self, folder: Path) -> list[Path]:
         suffixes = installed_plugins().offers["reader"]
         files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir())
-        files = [file for file in files if file.resolve() != self._geometry_file]
+        files = [file for file in files if file.resolve() != self._geometry_file and not is_summary(file)]
         records = [file for file in files if file.suffix.lower() in suffixes]
         if not records:
             raise InputError(f"The folder holds no {' or '.join(sorted(suffixes))} file.")

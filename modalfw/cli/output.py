@@ -29,16 +29,18 @@ def warn(message: str) -> None:
 
 def complain(error: BaseException, subject: object = None) -> None:
     """One line with the cause, after the `subject` unless the error already starts with it."""
-    cause = str(error)
-    if isinstance(error, MemoryError):
-        cause = "There is not enough memory; use a shorter record or fewer channels."
-    elif isinstance(error, OSError) and error.strerror:
-        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    elif not isinstance(error, ModalError):
-        cause = f"{type(error).__name__}: {cause}"
+    cause = cause_of(error)
     if subject is not None and not cause.startswith(f"{subject}: "):
         cause = f"{subject}: {cause}"
     say(f"Error: {cause}", aside=True)
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory; use a shorter record or fewer channels."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error) if isinstance(error, ModalError) else f"{type(error).__name__}: {error}"
 
 
 def finish(done: int, failed: int) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 from safetensors.torch import save
@@ -16,6 +16,7 @@ from modalfw.record import Record
 from modalfw.registry import blamed
 from modalfw.training.progress import Listener, Progress, unheard
 from modalfw.training.settings import Settings
+from modalfw.training.team import Team
 from modalfw.weights import snapshot
 
 OnError = Callable[[Record, ModalError], None]
@@ -50,11 +51,12 @@ def prepare(
     *,
     progress: Listener = unheard,
     on_error: OnError | None = None,
+    distributed: bool = False,
 ) -> Examples:
     """Clean each record and keep only its examples. Of the settings, the seed and the validation share count here.
 
     Whole records are set aside for validation; of a single record, its end is. A record that cannot be used goes to
-    `on_error`, or raises without one.
+    `on_error`, or raises without one. `distributed` processes each prepare a share, and all end with every example.
     """
     settings = settings or Settings()
     plugin = trainable(engine, stage)
@@ -67,22 +69,39 @@ def prepare(
     digest = hashlib.sha256()
     taught: list[list[Example]] = []
     lone: Record | None = None
-    for index, record in enumerate(records):
-        if not isinstance(record, Record):
-            raise InputError(f"Training takes Records, not a {type(record).__name__}; see modalfw.read.")
+
+    def attempt(record: Record, index: int) -> list[Example] | ModalError:
         try:
-            if examples := examples_of(record, index):
+            return examples_of(record, index)
+        except ModalError as error:
+            return error
+
+    team = Team.of(distributed)
+    stream, seen = iter(records), 0
+    while True:  # in rounds of one record for each process
+        turn = list(islice(stream, team.size))
+        team.require_same(len(turn), "records")
+        if not turn:
+            break
+        for record in turn:
+            if not isinstance(record, Record):
+                raise InputError(f"Training takes Records, not a {type(record).__name__}; see modalfw.read.")
+        own = attempt(turn[team.rank], seen + team.rank) if team.rank < len(turn) else []
+        for record, examples in zip(turn, team.gather(own), strict=False):
+            if isinstance(examples, ModalError):
+                if on_error is None:
+                    raise type(examples)(f"{record.name}: {examples}") from examples
+                on_error(record, examples)
+            elif examples:
                 lone = None if taught else record
                 taught.append(examples)
                 digest.update(record.acceleration.data)
                 digest.update(np.float64(record.fs).tobytes())
                 for array in vars(record.geometry).values() if record.geometry else ():
                     digest.update(array.tobytes())
-        except ModalError as error:
-            if on_error is None:
-                raise type(error)(f"{record.name}: {error}") from error
-            on_error(record, error)
-        progress(Progress(stage, "preparing", index + 1, len(records) if isinstance(records, Sized) else None))
+        seen += len(turn)
+        progress(Progress(stage, "preparing", seen, len(records) if isinstance(records, Sized) else None))
+    team.require_same(digest.hexdigest(), "records")
 
     if not taught:
         raise NothingToLearn(f"No record gives the {stage} {engine.names[stage]!r} anything to learn from.")

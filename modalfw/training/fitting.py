@@ -22,6 +22,7 @@ from modalfw.training.objective import Objective
 from modalfw.training.presets import resolve
 from modalfw.training.progress import Listener, unheard
 from modalfw.training.settings import Settings
+from modalfw.training.team import Team
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def fit(
     overwrite: bool = False,
     progress: Listener = unheard,
     on_error: OnError | None = None,
+    distributed: bool = False,
     **settings: Any,
 ) -> Fitted:
     """Train the decomposer, then the shape encoder on the modes that it finds, and write the model folder `out`.
@@ -50,7 +52,9 @@ def fit(
     A `preset`, such as "paper", supplies the settings that are not given.
     `stages` chooses among "decomposer" and "shape-encoder"; the default is all that can be trained.
     `records` may be lazy: only their examples stay in memory.
+    With `distributed`, every process of torch's default process group makes this call, and they train with DDP.
     """
+    team = Team.of(distributed)
     settings, own = resolve(preset, settings)
     shared = Settings(**own)
     if engine and settings:
@@ -68,6 +72,7 @@ def fit(
             if not planned and present.exists() and present.read_bytes() != source.read_bytes():
                 raise InputError(f"{out} already holds {source.name}; use --overwrite, or choose another folder.")
     fitted = Fitted(make_folder(out), {}, {})
+    common: dict[str, Any] = {"progress": progress, "distributed": distributed}
 
     with ExitStack() as stack:
         if isinstance(records, Record):
@@ -76,21 +81,22 @@ def fit(
             records = _Spool(records, Path(stack.enter_context(TemporaryDirectory())))
         for stage, stage_settings in plan.items():
             try:
-                examples = prepare(records, engine, stage, stage_settings, progress=progress, on_error=on_error)
+                examples = prepare(records, engine, stage, stage_settings, on_error=on_error, **common)
             except NothingToLearn as error:
                 fitted.untrained[stage] = str(error)
                 continue
             fitted.histories[stage] = train(
-                engine, examples, out, stage_settings, resume=resume, overwrite=overwrite, progress=progress
+                engine, examples, out, stage_settings, resume=resume, overwrite=overwrite, **common
             )
             del examples
     if not fitted.histories:
         raise InputError(" ".join(fitted.untrained.values()))
     trained = {stage_files(engine, stage, out).name for stage in fitted.histories}
     for source in inherited:
-        if source.stem not in trained:
+        if team.leads and source.stem not in trained:
             with atomic_write(fitted.folder / source.name) as file:
                 file.write(source.read_bytes())
+    team.gather(None)  # no process returns before the model is whole
     return fitted
 
 

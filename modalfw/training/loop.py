@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -18,9 +18,10 @@ from modalfw.models import save_choices
 from modalfw.training.checkpoint import StageFiles
 from modalfw.training.examples import Examples
 from modalfw.training.history import TOTAL, Epoch, History
-from modalfw.training.objective import Objective
+from modalfw.training.objective import Objective, SharedObjective
 from modalfw.training.progress import Listener, Progress, unheard
 from modalfw.training.settings import Settings
+from modalfw.training.team import Team
 from modalfw.weights import snapshot
 
 _MANY_WEIGHTS = 1_000_000  # from here, the optimiser's passes over memory count
@@ -39,6 +40,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     progress: Listener = unheard,
+    distributed: bool = False,
 ) -> History:
     """Train the engine's stage in place, and leave it with the weights that validated best.
 
@@ -46,6 +48,7 @@ def train(
     epoch. The folder `out` holds the kept weights, the history, the engine's choices and a checkpoint.
     """
     settings, stage = settings or Settings(), examples.stage
+    team = Team.of(distributed)
     files = stage_files(engine, stage, out)
     if not overwrite:
         files.check_free(resume)
@@ -65,31 +68,37 @@ def train(
     del run["epochs"], run["checkpoint_seconds"]
 
     def validated() -> dict[str, float]:
-        with _seeded(network, settings.seed, 0):
-            return _validate(objective, examples.validation, settings.batch_size)
+        with _seeded(shared, team, settings.seed, 0):
+            return _validate(shared, examples.validation, settings.batch_size)
 
     def report(epochs_done: float) -> None:
         progress(Progress(stage, "training", epochs_done, settings.epochs, best_loss))
 
-    if resume and (restored := files.restore(run, network, optimizer)):
+    restored = files.restore(run, network, optimizer) if resume else None
+    team.require_same(restored and len(restored[0].epochs), "checkpoints")
+    shared = SharedObjective(objective, team, examples.training[0])
+    if restored:
         history, best = restored
-        files.publish(history, best)
+        if team.leads:
+            files.publish(history, best)
     else:
         history, best = History(run, [Epoch(0, {}, validated())]), snapshot(network.state_dict())
         if not history.best.validation:
             raise ModelError(f"The loss of the {stage} {engine.names[stage]!r} is not finite at the start.")
-    save_choices(files.folder, engine.names, engine.options)
+    if team.leads:
+        save_choices(files.folder, engine.names, engine.options)
     try:
         best_loss, saved_at = history.best.validation_loss, time.monotonic()
         for number in range(len(history.epochs), settings.epochs + 1):
-            with _seeded(network, settings.seed, number) as rng:
+            with _seeded(shared, team, settings.seed, number) as rng:
                 shuffled = [examples.training[index] for index in rng.permutation(len(examples.training))]
-                training, skipped = _train_epoch(objective, optimizer, shuffled, settings, number - 1, report)
+                training, skipped = _train_epoch(shared, optimizer, shuffled, settings, number - 1, report)
             history.epochs.append(Epoch(number, training, validated(), skipped))
             if history.best.number == number:
                 best = network.state_dict() if settings.keep == "last" else snapshot(network.state_dict())
                 best_loss = history.best.validation_loss
-            if number == settings.epochs or time.monotonic() - saved_at >= settings.checkpoint_seconds:
+            due = number == settings.epochs or time.monotonic() - saved_at >= settings.checkpoint_seconds
+            if due and team.leads:
                 files.save(history, network, optimizer, best)
                 saved_at = time.monotonic()
             report(number)
@@ -101,7 +110,7 @@ def train(
 
 
 def _train_epoch(
-    objective: Objective,
+    objective: SharedObjective,
     optimizer: torch.optim.Optimizer,
     examples: Sequence[Example],
     settings: Settings,
@@ -109,7 +118,7 @@ def _train_epoch(
     report: Callable[[float], None],
 ) -> tuple[dict[str, float], int]:
     """The mean of each term, and the number of steps left out because they were not finite."""
-    network = objective.plugin.network.train()
+    network = objective.network.train()
     batches = _batches(examples, settings.batch_size, settings.even_batches)
     seen = []
     for step, batch in enumerate(batches):
@@ -117,25 +126,21 @@ def _train_epoch(
         report(epochs_done)
         optimizer.param_groups[0]["lr"] = settings.rate(epochs_done)
         optimizer.zero_grad()
-        with torch.enable_grad():
-            terms = objective(batch)
-            terms[TOTAL].backward()
+        terms = objective(batch, backward=True)
         norm = torch.nn.utils.get_total_norm(weight.grad for weight in network.parameters() if weight.grad is not None)
         if settings.max_gradient_norm:
             torch.nn.utils.clip_grads_with_norm_(network.parameters(), settings.max_gradient_norm, norm)
-        if torch.isfinite(norm + terms[TOTAL].detach()):
+        if math.isfinite(norm.item() + terms[TOTAL]):
             optimizer.step()
-            seen.append((len(batch), {name: term.item() for name, term in terms.items()}))
+            seen.append((len(batch), terms))
     if not seen:
         raise ModelError(f"Training diverged in epoch {epochs_before + 1}; try a lower learning rate.")
     return _mean(seen), len(batches) - len(seen)
 
 
-@torch.no_grad()
-def _validate(objective: Objective, examples: Sequence[Example], batch_size: int) -> dict[str, float]:
-    objective.plugin.network.eval()
-    batches = _batches(examples, batch_size)
-    means = _mean([(len(batch), {name: term.item() for name, term in objective(batch).items()}) for batch in batches])
+def _validate(objective: SharedObjective, examples: Sequence[Example], batch_size: int) -> dict[str, float]:
+    objective.network.eval()
+    means = _mean([(len(batch), objective(batch)) for batch in _batches(examples, batch_size)])
     return means if math.isfinite(means[TOTAL]) else {}
 
 
@@ -159,12 +164,17 @@ def _untrained(engine: Engine, stage: str, seed: int) -> torch.nn.Module:
 
 
 @contextmanager
-def _seeded(network: torch.nn.Module, seed: int, epoch: int) -> Iterator[np.random.Generator]:
-    """Random numbers that depend on the seed and the epoch alone. Torch's own state is put back afterwards."""
+def _seeded(objective: SharedObjective, team: Team, seed: int, epoch: int) -> Iterator[np.random.Generator]:
+    """Random numbers that depend on the seed and the epoch alone.
+
+    A GPU's dropout takes no generator, so the GPU's own is seeded, and put back afterwards.
+    """
     rng = np.random.default_rng([seed, epoch])
-    torch_seed = int(rng.integers(2**62))
-    gpus = {parameter.device.index for parameter in network.parameters() if parameter.is_cuda}
-    with torch.random.fork_rng(devices=gpus):
-        for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in gpus)):
+    torch_seed = int(rng.integers(2**62)) + team.rank
+    objective.seed(torch_seed)
+    with ExitStack() as stack:
+        for index in {weight.device.index for weight in objective.network.parameters() if weight.is_cuda}:
+            generator = torch.cuda.default_generators[index]
+            stack.callback(generator.set_state, generator.get_state())
             generator.manual_seed(torch_seed)
         yield rng

@@ -1,16 +1,19 @@
 """The weighted sum of loss plugins that trains one stage."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from modalfw.engine import Engine
 from modalfw.errors import InputError
 from modalfw.learning import Example
+from modalfw.randomness import PrivateDraws
 from modalfw.registry import blamed
 from modalfw.training.examples import trainable
 from modalfw.training.history import TOTAL
+from modalfw.training.team import Team
 
 
 class Objective:
@@ -34,3 +37,55 @@ class Objective:
             with blamed("loss", name):
                 terms[name] = loss(prediction).reshape(())
         return terms | {TOTAL: torch.stack([weight * terms[name] for name, weight in self.weights.items()]).sum()}
+
+
+class SharedObjective:
+    """An objective whose batches a team shares. The terms and the gradients are those of the whole batch."""
+
+    def __init__(self, objective: Objective, team: Team, sample: Example) -> None:
+        self.network, self._objective, self._team = objective.plugin.network, objective, team
+        self._draws_numbers = _draws_numbers(objective, sample)
+        self._draws: AbstractContextManager = nullcontext()
+        self._forward: nn.Module = _Forward(objective)
+        if team.size > 1:
+            self._forward = nn.parallel.DistributedDataParallel(self._forward, find_unused_parameters=True)
+
+    def seed(self, seed: int) -> None:
+        if self._draws_numbers:  # watching every operation takes time, which other networks are spared
+            self._draws = PrivateDraws(seed)
+
+    def __call__(self, batch: Sequence[Example], backward: bool = False) -> dict[str, float]:
+        share = self._team.share(batch)
+        weight = len(share) / len(batch)
+        with torch.set_grad_enabled(backward):
+            with self._draws:  # a process with no share still joins in, with a weight of 0
+                terms = (self._forward if backward else self._objective)(share or batch[:1])
+            if backward:
+                (terms[TOTAL] * (weight * self._team.size)).backward()  # DDP takes the mean over processes
+        values = weight * torch.stack(list(terms.values())).detach().double()
+        return dict(zip(terms, self._team.sum(values).tolist(), strict=True))
+
+
+class _Forward(nn.Module):
+    """DDP follows one module's `forward`, whereas a plugin may call any part of its network."""
+
+    def __init__(self, objective: Objective) -> None:
+        super().__init__()
+        self.network, self._objective = objective.plugin.network, objective
+
+    def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
+        return self._objective(batch)
+
+
+@torch.no_grad()
+def _draws_numbers(objective: Objective, sample: Example) -> bool:
+    """Whether a training step needs random numbers, as dropout does."""
+    network = objective.plugin.network
+    buffers = [buffer.clone() for buffer in network.buffers()]
+    network.train()
+    with PrivateDraws(0) as draws:
+        objective([sample, sample])
+    network.eval()
+    for buffer, before in zip(network.buffers(), buffers, strict=True):
+        buffer.copy_(before)
+    return draws.used
