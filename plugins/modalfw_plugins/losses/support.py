@@ -11,8 +11,8 @@ from modalfw_plugins.losses.reconstruction import WithoutOptions
 class LikelihoodSupport(WithoutOptions):
     """Cross-entropy between `extras["gate_logits"]` and `extras["support"]`, weighted by `extras["gate_weights"]`.
 
-    All three are [B,P]; the weights are zero for padding. The support of a pole found in a part of a record is 1 if
-    the likelihood of the whole record has a resonance there, and 0 if not.
+    All three are [B,P]. The support of a pole found in a part of a record is 1 if the likelihood of the whole record
+    has a resonance there, and 0 if not. The weight is zero for padding, and where the whole record leaves doubt.
     """
 
     def __call__(self, prediction: Prediction) -> Tensor:

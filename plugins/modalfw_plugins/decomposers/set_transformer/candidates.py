@@ -44,8 +44,7 @@ class Candidates:
     deviation: np.ndarray  # [P] of the damping ratio, and of the frequency relative to itself
     shapes: np.ndarray  # [P, S] complex and of unit length, in units of `channel_scales`
     features: np.ndarray  # [P, FEATURES]: `MEASURES`, then the spectrum around the pole along its shape and in all
-    margin: np.ndarray  # [P] how far inside its band the pole lies, as a ratio of frequencies
-    band: np.ndarray  # [P] its number
+    band: np.ndarray  # [P] the number of the band that showed it
 
     def __len__(self) -> int:
         return len(self.cycles)
@@ -72,7 +71,7 @@ def propose(signals: Signals, first_ratio: float = 2.0) -> Candidates:
     length, sensors = signals.values.shape
     scales = channel_scales(signals.spectrum)[:, None]
     none = np.zeros(0)
-    parts = [Candidates(none, none, none, np.zeros((0, sensors), complex), np.zeros((0, FEATURES)), none, none)]
+    parts = [Candidates(none, none, none, np.zeros((0, sensors), complex), np.zeros((0, FEATURES)), none)]
     for number, octave in enumerate(octaves(length, first_ratio)):
         part = signals.spectrum[:, octave.baseband.bins] * (1 / scales)
         poles = band_poles(octave.baseband.samples(part), octave.baseband.missing(signals.missing))
@@ -131,10 +130,7 @@ def _describe(poles: BandPoles, octave: Octave, number: int, part: np.ndarray) -
         features[:, column] = measures[name]
     profiles = np.hstack([along / along[:, [middle]], in_all / in_all[:, [middle]]])
     features[:, len(MEASURES) :] = np.log(np.clip(profiles, 1e-4, 1e3)) / 2
-    margin = np.minimum(centres / max(octave.low, 1e-9), octave.high / centres)
-    return Candidates(
-        cycles, widths / cycles, deviations / cycles, shapes, features, margin, np.full(len(kept), number)
-    )
+    return Candidates(cycles, widths / cycles, deviations / cycles, shapes, features, np.full(len(kept), number))
 
 
 def _surroundings(
@@ -160,7 +156,7 @@ def _surroundings(
 
 
 def _once_each(found: Candidates) -> Candidates:
-    """Of a pole that two bands both saw, keep the view from further inside its band."""
+    """Of a pole that two bands both saw, keep the surer view."""
     tolerance = 0.005 + np.maximum(0.5 * found.damping, 2 * found.deviation)
     distance = np.abs(np.log(found.cycles[:, None] / found.cycles)) / np.maximum.outer(tolerance, tolerance)
     unlike = 1 - mac(found.shapes, found.shapes)
@@ -169,5 +165,5 @@ def _once_each(found: Candidates) -> Candidates:
     for first, second in np.argwhere(same)[np.argsort((distance + 2 * unlike)[same])]:
         if not (paired[first] or paired[second]):
             paired[[first, second]] = True
-            kept[first if found.margin[first] < found.margin[second] else second] = False
+            kept[first if found.deviation[first] > found.deviation[second] else second] = False
     return found[np.flatnonzero(kept)[np.argsort(found.cycles[kept])]]

@@ -1,7 +1,7 @@
 """Training examples: the candidates in a poorer view of a record, and which of them the whole record supports.
 
-A view is shorter, has fewer channels, more noise, phase errors or a filter, or another grid of bands. So the network
-learns from its cheap measures what more data would show, and true modes are never needed.
+A view is shorter, has fewer channels, more noise, phase errors, drift or a filter, or another grid of bands. So the
+network learns from its cheap measures what more data would show, and true modes are never needed.
 """
 
 from dataclasses import replace
@@ -23,10 +23,11 @@ from modalfw_plugins.decomposers.set_transformer.support import paired, supporte
 VIEWS = 5
 SAMPLES = 384  # of the signals that an example keeps for the losses on responses
 _KEPT_CHANNELS = 8
+_FINER = 6  # times the rate, for interpolating
 
 
 def make_examples(signals: Signals, rng: np.random.Generator) -> list[Example]:
-    supported = supported_modes(signals)
+    supported, doubtful = supported_modes(signals)
     examples = []
     for number in range(VIEWS):
         view, channels = _view(signals, [mode.frequency_hz for mode in supported], rng, whole=number == 0)
@@ -34,19 +35,33 @@ def make_examples(signals: Signals, rng: np.random.Generator) -> list[Example]:
         if not len(found):
             continue
         modes = found.modes(view)
-        seen = [replace(mode, complex_shape=mode.complex_shape[channels]) for mode in supported]
-        seen = [mode for mode in seen if mode.complex_shape.real.any()]
-        tolerance = np.clip(
-            [2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen],
-            0.015,
-            0.04,
-        )
-        support = np.zeros(len(found))
-        support[[index for _, index in paired(seen, modes, tolerance, 0.75)]] = 1
-        arrays = {"features": found.features, "relations": relations(found), "support": support}
+        support = _showing(supported, modes, channels)
+        weights = support | ~_showing(doubtful, modes, channels)
+        arrays = {"features": found.features, "relations": relations(found), "support": support, "weights": weights}
         arrays |= _separated(view, found, modes, rng)
         examples.append({key: torch.tensor(array, dtype=torch.float32) for key, array in arrays.items()})
     return examples
+
+
+def _showing(known: list[Mode], found: list[Mode], channels: np.ndarray) -> np.ndarray:
+    """[found] True for the best match of each known mode."""
+    seen = [replace(mode, complex_shape=mode.complex_shape[channels]) for mode in known]
+    seen = [mode for mode in seen if mode.complex_shape.real.any()]
+    spread = [2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen]
+    return np.isin(
+        np.arange(len(found)), [index for _, index in paired(seen, found, np.clip(spread, 0.025, 0.045), 0.75)]
+    )
+
+
+def _wandering(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As if every frequency drifted by up to a few per cent, as under traffic, warmth or large amplitudes."""
+    length = len(values)
+    knots = rng.uniform(-1, 1, rng.integers(2, 12)) * rng.uniform(0.005, 0.035)
+    pace = 1 + np.interp(np.arange(length), np.linspace(0, length, len(knots)), knots)
+    at = (np.cumsum(pace) - pace[0]) * (_FINER * (length - 1) / pace.sum())
+    fine = fft.irfft(fft.rfft(values, axis=0), _FINER * length, axis=0) * _FINER
+    before, share = at.astype(int), (at % 1).astype(np.float32)[:, None]
+    return fine[before] * (1 - share) + fine[before + 1] * share
 
 
 def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, whole: bool) -> tuple[Signals, np.ndarray]:
@@ -61,6 +76,8 @@ def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, who
         start = rng.integers(length - kept + 1)
         part = slice(start, start + kept)
     values = signals.values[part, channels]
+    if rng.random() < 0.25:
+        values = _wandering(values, rng)
     spectrum, bins = fft.rfft(values, axis=0), np.arange(len(values) // 2 + 1)[:, None]
     if rng.random() < 0.25:  # sensors and loggers seldom agree exactly in phase
         spectrum *= np.exp(1j * rng.normal(0, rng.uniform(0.02, 0.25), len(channels)))

@@ -8,7 +8,7 @@ from scipy.linalg import get_lapack_funcs
 from modalfw.dsp import weighted_moments
 from modalfw_plugins.decomposers.set_transformer.eigen import StateSpace, eigenmodes
 
-_PAST = 24  # values that predict the future: directions times lags
+_PAST, _MOST_PAST = 24, 36  # values that predict the future, directions times lags; the second in a long band
 _ROWS_A_VALUE = 6
 _DIRECTIONS, _MOST_DIRECTIONS = 6, 16
 _LEAST_ROWS = 12
@@ -31,10 +31,11 @@ class BandPoles:
 def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     """The poles of `samples` [S, N], real or complex, or None if nothing in them can be told from noise."""
     per_pole = 1 if np.iscomplexobj(samples) else 2
-    room = int(min(_PAST * per_pole**0.5, (~missing).sum() / _ROWS_A_VALUE))
+    present = np.count_nonzero(~missing)
+    room = int(min(np.clip(present / 20, _PAST, _MOST_PAST) * per_pole**0.5, present / _ROWS_A_VALUE))
     if room < 2 * per_pole:
         return None
-    series = _principal_components(samples, room // (3 * per_pole), int((~missing).sum() / 60 / per_pole))
+    series = _principal_components(samples, room // (3 * per_pole), present // (60 * per_pole))
     width, length = series.shape
     lags = max(min(room // width, 16), 3 if width > _DIRECTIONS else 2)
     usable = (

@@ -30,7 +30,7 @@ def predict(network: GateNetwork, examples: Sequence[Example]) -> Prediction:
         node_counts=node_counts,
         mode_counts=mode_counts,
         lengths=lengths,
-        extras={"gate_logits": logits, "support": batch["support"], "gate_weights": present.float()},
+        extras={"gate_logits": logits, "support": batch["support"], "gate_weights": batch["weights"]},
     )
 
 

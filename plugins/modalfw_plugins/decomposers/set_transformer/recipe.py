@@ -14,7 +14,8 @@ _STREAM = 5_113  # keeps these seeds apart from the plain numbers that tests and
 def records(seed: int) -> Iterator[Record]:
     """Every kind of structure, load and logger that the simulator knows, and plain noise."""
     for index in range(RECORDS):
-        yield simulate((_STREAM, seed, index)).record
+        damped = index % 12 == 0  # as with dampers or on soft ground, beyond what the simulator draws
+        yield simulate((_STREAM, seed, index), damping=0.04 + 0.01 * (index % 7) if damped else None).record
 
 
 def settings(seed: int) -> Settings:

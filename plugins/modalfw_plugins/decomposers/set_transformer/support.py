@@ -9,35 +9,40 @@ from modalfw_plugins.decomposers.set_transformer.candidates import propose
 from modalfw_plugins.estimators.likelihood.estimator import Likelihood
 
 GRIDS = (2.0, 1.41)  # each one's band edges lie in the middle of the other's bands
-_LEAST_SIGNIFICANCE = 0.3
-_LEAST_CLEARANCE_DB = 6.0
-_LEAST_COLLINEARITY = 0.6
+_LEAST_SIGNIFICANCE, _HIGH_SIGNIFICANCE = 0.3, 1.5
+_LEAST_COLLINEARITY, _HIGH_COLLINEARITY = 0.6, 0.85
 _DAMPING_FACTOR = 2.2  # by which the likelihood may differ from the proposal, beyond their uncertainties
 
 
-def supported_modes(signals: Signals) -> list[Mode]:
-    """The poles that appear on both grids of bands, and in which the likelihood finds the same, clear resonance."""
+def supported_modes(signals: Signals) -> tuple[list[Mode], list[Mode]]:
+    """The poles that appear on both grids of bands: those that the likelihood bears out, and the doubtful rest."""
     found, other = (propose(signals, grid) for grid in GRIDS)
-    proposed = found.modes(signals)
+    proposed, significance = found.modes(signals), found.measure("significance")
     tolerance = 0.003 + np.maximum(0.7 * np.abs(found.damping), 3 * found.deviation)
-    significance = found.measure("significance")
-    repeated = [
-        proposed[index]
+    chosen = [
+        index
         for index, _ in paired(proposed, other.modes(signals), tolerance, 0.85)
         if significance[index] > _LEAST_SIGNIFICANCE and proposed[index].phase_collinearity > _LEAST_COLLINEARITY
     ]
+    repeated = [proposed[index] for index in chosen]
     fitted = list(Likelihood(Setup()).estimate(signals, Decomposition(tuple(repeated))).modes)
-    return [
-        fitted[after]
+    borne_out = {
+        before: fitted[after]
         for after, before in paired(fitted, repeated, 0.05, 0.6)
-        if _bears_out(fitted[after], repeated[before])
-    ]
+        if _bears_out(fitted[after], repeated[before], significance[chosen[before]])
+    }
+    doubtful = [mode for index, mode in enumerate(repeated) if index not in borne_out and mode.damping_ratio < 0.08]
+    return list(borne_out.values()), doubtful
 
 
-def _bears_out(fitted: Mode, proposed: Mode) -> bool:
+def _bears_out(fitted: Mode, proposed: Mode, significance: float) -> bool:
+    """A clear peak of the proposed width; or, for a very significant real pole, any peak no wider than proposed."""
     low, high = sorted([fitted.damping_ratio, proposed.damping_ratio])
     agrees = high < _DAMPING_FACTOR * low + np.hypot(fitted.damping_std or 0, proposed.damping_std or 0)
-    return agrees and (fitted.signal_to_noise_db or 0) > _LEAST_CLEARANCE_DB
+    clearance = fitted.signal_to_noise_db or 0
+    if significance > _HIGH_SIGNIFICANCE and proposed.phase_collinearity > _HIGH_COLLINEARITY:
+        return clearance > 2.5 and (agrees or high == proposed.damping_ratio)
+    return clearance > 6 and agrees
 
 
 def paired(
