@@ -31,7 +31,7 @@ def modal_responses(signals: Signals, modes: Sequence[Mode], kept: np.ndarray | 
         return ratio**2 / ((1 - ratio) ** 2 + 4 * damping**2 * ratio)
 
     # Each channel's noise is taken as its quietest stretch of spectrum.
-    stretches = np.array_split(np.abs(spectrum) ** 2, 16, axis=1)
+    stretches = np.array_split(np.abs(spectrum) ** 2, np.clip(len(bins) // 32, 16, 64), axis=1)
     noise = np.min([stretch.mean(1) for stretch in stretches], axis=0) + 1e-6 * np.mean(signals.values**2, axis=0)
     weighted = shapes / noise
     gram, projected = weighted @ shapes.T, weighted.astype(np.float32) @ spectrum

@@ -23,6 +23,8 @@ class SetTransformerDecomposer:
 
     def __init__(self, setup: Setup) -> None:
         self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", 0.5)
+        for key in setup.options.keys() - {"rule", "gate", "untrained_seed"}:
+            raise InputError(f"{NAME} has no option {key!r}; its options are gate, rule and untrained_seed.")
         if self.rule not in ("network", "threshold"):
             raise InputError(f"The rule of {NAME} is 'network' or 'threshold', not {self.rule!r}.")
         if not (isinstance(self.gate, int | float) and 0 <= self.gate <= 1):
