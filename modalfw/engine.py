@@ -132,9 +132,11 @@ class Engine:
 
     def find_modes(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
         """Run the decomposer, then the estimator."""
+        return self.estimate(signals, self.decompose(signals, watch=watch), watch=watch)
+
+    def decompose(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
         with self._running("decomposer", watch) as decomposer:
-            found = checked_decomposition(decomposer.decompose(signals), signals)
-        return self.estimate(signals, found, watch=watch)
+            return checked_decomposition(decomposer.decompose(signals), signals)
 
     def estimate(self, signals: Signals, found: Decomposition, *, watch: Watcher = _unwatched) -> Decomposition:
         with self._running("estimator", watch) as estimator:

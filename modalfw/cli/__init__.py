@@ -8,11 +8,19 @@ from typing import Annotated
 import typer
 
 from modalfw import __version__
-from modalfw.cli import demo, fit, identify, merge, plugins, profile, results, simulate, track
+from modalfw.cli import demo, fit, identify, merge, plugins, profile, results, score, simulate, track
 from modalfw.cli.output import EXPECTED_ERRORS, UNUSABLE, complain, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (identify.identify, fit.fit, simulate.simulate, demo.demo, plugins.plugins, profile.profile):
+for command in (
+    identify.identify,
+    fit.fit,
+    simulate.simulate,
+    demo.demo,
+    plugins.plugins,
+    score.score,
+    profile.profile,
+):
     app.command()(command)
 for later_step in (merge.merge, track.track, results.report, results.review, results.export):
     app.command()(later_step)

@@ -9,10 +9,12 @@ from modalfw.testing.decomposers import check_decomposer
 from modalfw.testing.estimators import check_estimator
 from modalfw.testing.learning import check_loss, check_trainable
 from modalfw.testing.readers import check_reader
+from modalfw.testing.scoreboard import Standing, score_decomposers
 from modalfw.testing.shapes import check_imputer, check_shape_encoder
 
 __all__ = [
     "Contract",
+    "Standing",
     "check_decomposer",
     "check_estimator",
     "check_imputer",
@@ -20,4 +22,5 @@ __all__ = [
     "check_reader",
     "check_shape_encoder",
     "check_trainable",
+    "score_decomposers",
 ]
