@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -104,14 +105,7 @@ class Record:
         if not 0 <= start_s < min(stop_s, self.duration_s):
             raise InputError(f"Cannot crop {start_s:g} to {stop_s:g} s from a record of {self.duration_s:g} s.")
         first, last = round(start_s * self.fs), round(min(stop_s, self.duration_s) * self.fs)
-        start_time = self.start_time
-        if start_time and first:
-            import pandas as pd
-
-            try:
-                start_time = (pd.Timestamp(start_time) + pd.Timedelta(seconds=first / self.fs)).isoformat()
-            except ValueError:  # free text, which cannot be moved
-                start_time = None
+        start_time = later_time(self.start_time, first / self.fs)
         return self.replace(acceleration=self.acceleration[first:last], start_time=start_time)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -144,6 +138,16 @@ def _samples(acceleration: Any) -> np.ndarray:
     if count > MAX_CHANNELS:
         raise InputError(f"acceleration has {count} channels; the limit is {MAX_CHANNELS}.")
     return samples
+
+
+def later_time(start_time: str | None, seconds: float) -> str | None:
+    """None for anything but ISO 8601: free text cannot be moved, and 01/02/2025 is ambiguous."""
+    if not start_time or not seconds:
+        return start_time
+    try:
+        return (datetime.fromisoformat(start_time) + timedelta(seconds=seconds)).isoformat()
+    except (ValueError, OverflowError):
+        return None
 
 
 def checked_rate(fs: Any) -> float:

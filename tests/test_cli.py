@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,23 +7,8 @@ import torch
 
 import chain
 from modalfw import Record, Result, __version__
-from modalfw.cli import main
 
 QUICK = "--decomposer ssi --estimator none --shape-encoder none"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        with pytest.raises(SystemExit) as ended:
-            main(line.split())
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=ended.value.code, out=out, err=err)
-
-    return run
 
 
 def save(path, fs=chain.FS, **fields):

@@ -17,6 +17,7 @@ InputPaths = Annotated[
 ]
 GeometryFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An .npz with the nodes, edges and sensors.")]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for files that state none.")]
+Band = Annotated[tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")]
 ImputerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: feature-propagation.")]
 DecomposerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: set-transformer.")]
 EstimatorName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: likelihood.")]

@@ -12,6 +12,7 @@ from modalfw import InputError, Setup
 from modalfw.limits import check_size
 from modalfw_plugins.readers.columns import record_arguments
 from modalfw_plugins.readers.layout import EMPTY_CELLS, HEAD_BYTES, Layout, find_layout, is_number
+from modalfw_plugins.readers.splitting import Pieces, split_text
 
 _BAD_CELL = re.compile(r"column #(\d+).*invalid value '(.*)'", re.DOTALL)
 _RAGGED = re.compile(r"Expected \d+ columns")
@@ -20,6 +21,11 @@ _RAGGED = re.compile(r"Expected \d+ columns")
 class DelimitedReader:
     def __init__(self, setup: Setup) -> None:
         pass
+
+    def split(self, path: Path, rows: int) -> Pieces:
+        with path.open("rb") as file:
+            layout = find_layout(file.read(HEAD_BYTES))
+        return split_text(path, rows, layout.start, len(layout.labels))
 
     def read(self, path: Path) -> dict[str, Any]:
         with pa.OSFile(str(path)) as file:

@@ -7,6 +7,7 @@ from modalfw import InputError, Setup
 from modalfw.archives import load_arrays
 from modalfw.arrays import read_only
 from modalfw.reading import GEOMETRY_FIELDS
+from modalfw_plugins.readers.splitting import Pieces, split_npz
 
 _FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "start_time", "temperature")
 
@@ -14,6 +15,9 @@ _FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "st
 class NpzReader:
     def __init__(self, setup: Setup) -> None:
         pass
+
+    def split(self, path: Path, rows: int) -> Pieces:
+        return split_npz(path, rows)
 
     def read(self, path: Path) -> dict[str, Any]:
         arrays, others = load_arrays(path, _FIELDS)

@@ -1,0 +1,35 @@
+"""What `merge` and `track` take: records, results, or the paths of either."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from modalfw.engine import Engine
+from modalfw.errors import InputError
+from modalfw.reading import read
+from modalfw.record import Record
+from modalfw.result import Result
+
+Measurement = Record | Result | str | os.PathLike[str]
+
+
+def chosen_engine(engine: Engine | None, settings: Mapping[str, Any]) -> Engine:
+    if engine and settings:
+        raise InputError(f"Give an engine or its settings ({', '.join(settings)}), not both.")
+    return engine or Engine(**settings)
+
+
+def each(measurements: Iterable[Measurement], caller: str) -> Iterator[Measurement]:
+    if isinstance(measurements, str) or not isinstance(measurements, Iterable):
+        raise InputError(f"{caller} takes a list of records, results or paths, not one {type(measurements).__name__}.")
+    return iter(measurements)
+
+
+def identified(measurement: Measurement, engine: Engine) -> Result:
+    """A result as it is; a record identified."""
+    if isinstance(measurement, str | os.PathLike):
+        if Path(measurement).suffix.lower() == ".json":
+            return Result.load(measurement)
+        measurement = read(measurement, registry=engine.registry)
+    return measurement if isinstance(measurement, Result) else engine.identify(measurement)
