@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from modalfw.signals import Signals as Signals
     from modalfw.stages import Decomposition as Decomposition
     from modalfw.stages import Setup as Setup
+    from modalfw.stored import result_schema as result_schema
     from modalfw.streaming import Stream as Stream
     from modalfw.tracking import Tracking as Tracking
     from modalfw.tracking import track as track
@@ -48,6 +49,7 @@ _EXPORTS = {
     "result": ("Result",),
     "signals": ("Signals",),
     "stages": ("Decomposition", "Setup"),
+    "stored": ("result_schema",),
     "streaming": ("Stream",),
     "tracking": ("Tracking", "track"),
     "windows": ("read_windows",),

@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,6 +22,7 @@ from modalfw.result import Result
 
 _COLUMNS = 3
 _NUMBERED_CELLS = 14
+_LETTER = 0.01  # of a plot's width
 
 
 class _Shown(Figure):
@@ -78,7 +80,7 @@ def chart_figure(chart: Chart) -> Figure:
 
 def _draw_chart(axes: Axes, chart: Chart) -> None:
     for layer in (layer for layer in chart.layers if len(layer.x)):
-        style = {"color": layer.colour, "label": layer.label or None}
+        style: dict[str, Any] = {"color": layer.colour, "label": layer.label or None}
         if isinstance(layer, Line):
             axes.plot(layer.x, layer.y, "--" if layer.dashed else "-", lw=layer.width, **style)
         elif isinstance(layer, Band):
@@ -89,9 +91,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         else:
             place = axes.get_xaxis_transform()
             axes.vlines(layer.x, 0, 1, linestyles="--" if layer.dashed else "-", lw=1, transform=place, **style)
-            for at, text in zip(layer.x, layer.texts, strict=False):
-                if chart.x.low <= at <= chart.x.high:
-                    axes.text(at, 1.01, text, transform=place, ha="center", va="bottom", color=layer.colour)
+    for at, row, text, colour in chart.headings(_LETTER):
+        axes.text(at, 1.01 + 0.05 * row, text, transform=axes.get_xaxis_transform(), ha="center", color=colour)
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
     axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
     for own, axis in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):

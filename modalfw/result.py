@@ -98,27 +98,27 @@ class Result:
 
     def plot_spectra(self, record: Record | None = None) -> "Figure":
         """Singular-value spectra with the fitted model, modes, harmonics and rejected candidates."""
-        from modalfw import figures
+        from modalfw.figures import spectra
 
-        return figures.spectra(self, self.own_record(record))
+        return spectra(self, self.own_record(record))
 
     def plot_stabilisation(self, record: Record | None = None) -> "Figure":
         """The poles that `ssi` finds at each model order, with this result's modes."""
-        from modalfw import figures
+        from modalfw.figures import stabilisation
 
-        return figures.stabilisation(self, self.own_record(record))
+        return stabilisation(self, self.own_record(record))
 
     def plot_shapes(self) -> "Figure":
         """Each mode's shape: on the structure, or by channel if there is no geometry."""
-        from modalfw import figures
+        from modalfw.figures import shapes
 
-        return figures.shapes(self)
+        return shapes(self)
 
     def plot_mac(self) -> "Figure":
         """The modal assurance criterion between the sensor shapes."""
-        from modalfw import figures
+        from modalfw.figures import mac_matrix
 
-        return figures.mac_matrix(self)
+        return mac_matrix(self)
 
     def to_dataframe(self, table: str = "modes") -> "pd.DataFrame":
         """The table `modes` (a row a mode), `shapes` (a row for each mode and node) or `rejected`."""

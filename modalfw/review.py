@@ -50,6 +50,10 @@ def accept(
     warnings: tuple[str, ...] = ()
     if candidate.mode:
         mode = candidate.mode
+    elif "setups" in result.extra:
+        raise InputError(
+            "A merged result has no one record; accept the candidate in its setups, and merge those again."
+        )
     else:
         mode, warnings = _estimated(result, candidate, result.own_record(record), engine or engine_of(result))
     choice = _choice("accept", mode, note) | {"candidate_hz": candidate.frequency_hz, "reason": candidate.reason}

@@ -34,8 +34,8 @@ def mode_to_dict(mode: Mode) -> dict[str, Any]:
 
 
 def mode_from_dict(stored: Mapping[str, Any], channels: int) -> Mode:
-    arrays = {key: np.array(stored[key], float) for key in ("sensor_shape_std", "shape") if stored.get(key) is not None}
     figures: dict[str, Any] = {name: None if stored[name] is None else float(stored[name]) for name in FIGURES}
+    figures |= {k: np.array(stored[k], float) for k in ("sensor_shape_std", "shape") if stored.get(k) is not None}
     if not (figures["frequency_hz"] or 0) > 0 or figures["damping_ratio"] is None:
         raise ValueError("a mode lacks its frequency or its damping")
     return Mode(
@@ -43,7 +43,6 @@ def mode_from_dict(stored: Mapping[str, Any], channels: int) -> Mode:
         accepted=bool(stored.get("accepted")),
         extra={key: value for key, value in stored.items() if key not in _MODE_KEYS},
         **figures,
-        **arrays,
     )
 
 

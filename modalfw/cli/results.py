@@ -22,21 +22,21 @@ Exports = Annotated[list[str] | None, typer.Option(metavar="FORMAT", help=f"Also
 _Results = Annotated[list[Path], typer.Argument(metavar="RESULT", help="Stored results, or folders of them.")]
 _Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the folder of each result.")]
 _RecordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The result's record, if it has moved.")]
-_Signals = Annotated[bool, typer.Option(" /--no-signals", show_default=False, help="Report without the record.")]
+_NoSignals = Annotated[bool, typer.Option("--no-signals", help="Report without the record.")]
 
 
 def report(
     paths: _Results,
     out: _Out = None,
     record: _RecordFile = None,
-    signals: _Signals = True,
+    no_signals: _NoSignals = False,
     option: shared.PluginOptions = None,
 ) -> None:
     """Write the HTML report of stored results."""
     from modalfw.cli.threads import limited_threads
 
     def prepared(result: "Result", path: Path) -> "Result":
-        return _with_record(result, path, record, option) if signals else result
+        return result if no_signals else _with_record(result, path, record, option)
 
     with limited_threads(1):
         _write_each(paths, out, ("report",), prepared)
@@ -60,7 +60,7 @@ def review(
     report: Report = False,
     export: Exports = None,
     record: _RecordFile = None,
-    signals: _Signals = True,
+    no_signals: _NoSignals = False,
     option: shared.PluginOptions = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The weights that made the result, if any.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier review in DIR.")] = False,
@@ -80,7 +80,7 @@ def review(
     for frequency_hz in drop or ():
         reviewed = reviewed.drop(frequency_hz, note)
     estimating = any(candidate.mode is None for candidate in candidates)
-    if estimating or (report and signals):
+    if estimating or (report and not no_signals):
         reviewed = _with_record(reviewed, path, record, option)
     engine = engine_of(result, model) if estimating and reviewed.record else None
     if file := record or _record_file(result, path):
@@ -144,15 +144,12 @@ def _record_file(result: "Result", stored: Path) -> Path | None:
 
 def _with_record(result: "Result", stored: Path, given: Path | None, option: list[str] | None) -> "Result":
     """The result with its record read again, if it names one."""
-    from modalfw.reading import read
+    from modalfw.reading import read_again
 
     file = given or _record_file(result, stored)
     if file is None:
         return result
     if not given and not file.exists():
         raise InputError(f"The record {file} is gone; name it with --record, or report with --no-signals.")
-    record = read(file, fs=result.source["fs"], options=shared.plugin_options(option).get(file.suffix.lower()))
-    names = result.source["channel_names"]
-    if set(names) <= set(record.channel_names) and list(record.channel_names) != names:
-        record = record.pick(names)
+    record = read_again(file, result.source, shared.plugin_options(option).get(file.suffix.lower()))
     return replace(result, record=result.own_record(record))

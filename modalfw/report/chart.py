@@ -1,6 +1,6 @@
 """A plot as plain data, so that one description serves the HTML report and Matplotlib."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 INK, GREY, PALE = "#1d2733", "#6b7785", "#b4bdc8"
 BLUE, SKY, ORANGE, GREEN, PURPLE = "#0b5fa5", "#7db4e0", "#d55e00", "#00875f", "#a23d8c"
 AMBER = "#f6b26b"
+_HEADING_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Axis:
         low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
         spare = margin * (high - low or abs(high) or 1.0)
         return cls(label, float(low - spare), float(high + spare))
+
+    def share(self, values: np.ndarray | float) -> np.ndarray:
+        """How far along the axis the values lie: from 0 to 1 if it holds them."""
+        along, ends = np.asarray(values, float), np.array([self.low, self.high])
+        if self.log:
+            along, ends = np.log(np.maximum(along, 1e-3 * self.low)), np.log(ends)
+        return np.clip((along - ends[0]) / (ends[1] - ends[0]), -5, 5)
+
+    def holds(self, values: np.ndarray | float) -> np.ndarray:
+        return np.abs(self.share(values) - 0.5) <= 0.5 + 1e-9
 
 
 @dataclass(frozen=True)
@@ -87,3 +98,18 @@ class Chart:
     x: Axis
     y: Axis
     layers: Sequence[Layer]
+
+    def headings(self, letter: float) -> Iterator[tuple[float, int, str, str]]:
+        """The rules' texts as x, row, text and colour, each in the lowest row with room; one without is left out.
+
+        `letter` is a letter's width, as a share of the plot's.
+        """
+        rules = [layer for layer in self.layers if isinstance(layer, Rules)]
+        texts = sorted((x, text, one.colour) for one in rules for x, text in zip(one.x, one.texts, strict=False))
+        free = [-np.inf] * _HEADING_ROWS
+        for x, text, colour in texts:
+            half, at = letter * (len(text) + 0.7) / 2, float(self.x.share(x))
+            row = next((row for row, start in enumerate(free) if start <= at - half), None)
+            if row is not None and self.x.holds(x):
+                free[row] = at + half
+                yield x, row, text, colour

@@ -35,11 +35,15 @@ class Evidence:
         self.start_s, self.stop_s = first / record.fs, (first + length) / record.fs
         self.is_whole = length == len(record.acceleration)
         self._part = record if self.is_whole else record.crop(self.start_s, self.stop_s)
+        channels = np.arange(len(record.channel_names))
+        if result.modes and not self.is_whole:  # a stretch may not show why a channel was left out
+            channels = np.flatnonzero(np.isfinite(result.modes[0].sensor_shape))
+            self._part = self._part.pick(channels.tolist())
         self.cleaned = clean(self._part)
-        shapes = [np.nan_to_num(mode.sensor_shape[self.cleaned.kept]) for mode in result.modes]
-        self.modes = [  # on the channels of the cleaned signals
-            Mode(mode.frequency_hz, mode.damping_ratio, shape + 1e-12, response=mode.response)
-            for mode, shape in zip(result.modes, shapes, strict=True)
+        self.channels = channels[self.cleaned.kept]  # of the record, for each of the cleaned signals
+        self.modes = [
+            Mode(mode.frequency_hz, mode.damping_ratio, mode.sensor_shape[self.channels], response=mode.response)
+            for mode in result.modes
         ]
 
     @cached_property

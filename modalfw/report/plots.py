@@ -38,12 +38,14 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NAMED_TICKS, _TICK_LETTERS = 8, 7
 
 
-def modal_band(evidence: Evidence) -> Axis:
-    """The frequencies that hold the modes, with a margin."""
+def modal_band(evidence: Evidence, also_hz: Sequence[float] = ()) -> Axis:
+    """The frequencies that hold the modes, those dropped in review too, with a margin."""
     lines, modes = evidence.spectra.frequency_hz, evidence.result.modes
     if not modes:
         return Axis(_FREQUENCY, 0, evidence.record.fs / 2)
-    low, high = modes[0].frequency_hz, modes[-1].frequency_hz
+    dropped = [one for one in evidence.result.rejected if one.mode]
+    held = [*(mode.frequency_hz for mode in modes), *(one.frequency_hz for one in dropped), *also_hz]
+    low, high = min(held), max(held)
     top = min(1.3 * high, evidence.record.fs / 2)
     if high > _LOG_SPAN * low:
         return Axis(_FREQUENCY, max(low / 2, min(lines[0], low)), top, log=True)
@@ -84,7 +86,8 @@ def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
 
 
 def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
-    band, spectra, stable = modal_band(evidence), evidence.spectra, opinion.stable
+    band = modal_band(evidence, [pair.frequency_hz for pair in opinion.pairs])
+    spectra, stable = evidence.spectra, opinion.stable
     top = float(opinion.order.max(initial=20)) + 2
     shown = _within(band, spectra.frequency_hz)
     first = spectra.singular_values_db[0, shown]
@@ -121,8 +124,10 @@ def response_charts(evidence: Evidence) -> list[Chart]:
         starts, low, high = outline(response, 450)
         power = 3 * math.floor(math.log10(np.abs([low, high]).max() or 1) / 3)
         time_s = evidence.start_s + starts / evidence.record.fs
-        trace = _trace(time_s, low / 10.0**power, high / 10.0**power, evidence.stop_s, "Response")
-        label = " ".join(filter(None, [power and f"10{str(power).translate(_SUPERSCRIPTS)}", unit]))
+        trace = _trace(time_s, low / 10.0**power, high / 10.0**power, evidence.stop_s, "Response in time")
+        label = " ".join(
+            filter(None, [f"\N{MULTIPLICATION SIGN}10{str(power).translate(_SUPERSCRIPTS)}" if power else "", unit])
+        )
         level = replace(trace.y, label=label, ticks=None)
         charts.append(replace(trace, title=f"Response of mode {number}", y=level))
     return charts
@@ -159,14 +164,14 @@ def sensor_shape_chart(mode: Mode, names: Sequence[str]) -> Chart:
     return Chart("Shape at the sensors", across, Axis("Shape", -1.2, 1.2), layers)
 
 
-def _trace(time_s: np.ndarray, low: np.ndarray, high: np.ndarray, stop_s: float, label: str = "") -> Chart:
+def _trace(time_s: np.ndarray, low: np.ndarray, high: np.ndarray, stop_s: float, label: str = "Time") -> Chart:
     peak = float(np.nan_to_num(np.abs([low, high])).max())
     mark = float(f"{0.7 * peak:.1g}")
     ticks = [(mark, f"{mark:g}"), (-mark, f"\N{MINUS SIGN}{mark:g}")] if peak else []
     per, unit = (3600, "h") if stop_s > 4 * 3600 and stop_s - time_s[0] > 1800 else (1, "s")
-    time = Axis(f"Time ({unit})", time_s[0] / per, stop_s / per)
+    time = Axis(f"{label} ({unit})", time_s[0] / per, stop_s / per)
     level = Axis("", -1.08 * (peak or 1), 1.08 * (peak or 1), ticks=ticks)
-    return Chart("", time, level, [Band(time_s / per, low, high, BLUE, label)])
+    return Chart("", time, level, [Band(time_s / per, low, high, BLUE)])
 
 
 def _mode_rules(modes: Sequence[Mode]) -> Rules:

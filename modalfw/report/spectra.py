@@ -13,6 +13,7 @@ _STEPS = (0.002, 0.006)  # the finest and coarsest relative spacing of the lines
 _KERNEL = np.array([1.0, 2, 3, 2, 1])  # over neighbouring lines
 _SPARE_DIRECTIONS = 12  # beyond the shapes, in a record of many channels
 _REACH, _LEAST_REACH = 7.0, 12  # half-widths, and lines, on each side of a mode in which its model is fitted
+_PLAIN_LINES = 1000  # if there are no modes
 _LONG = 4096  # samples, from which a line holds at least two FFT bins
 
 
@@ -28,8 +29,10 @@ class Spectra:
         self._natural = np.array([mode.frequency_hz for mode in modes]) / bin_hz
         damping = np.array([mode.damping_ratio for mode in modes])
         self._damping = np.clip(damping, 0.3 / self._natural, 1.0)
-        step = float(np.clip(np.median(damping) / 4, *_STEPS)) if modes else _STEPS[1]
-        self._edges = _edges(spectrum.shape[1], step, 1 + (samples >= _LONG))
+        step = float(np.clip(np.median(damping) / 4, *_STEPS)) if modes else 0.0
+        # Lines get no finer below the lowest mode: with few bins in them, noise would look like a rise.
+        finest = step * self._natural.min() if modes else spectrum.shape[1] / _PLAIN_LINES
+        self._edges = _edges(spectrum.shape[1], step, max(round(finest), 1 + (samples >= _LONG)))
         self.frequency_hz = self._smoothed((self._edges[:-1] + self._edges[1:] - 1) / 2) * bin_hz
 
         shapes = np.array([mode.sensor_shape for mode in modes]).reshape(len(modes), len(spectrum))

@@ -11,18 +11,26 @@ from modalfw.report.chart import Axis, Band, Chart, Layer, Line, Points, Rules
 
 _LEFT, _RIGHT = 66, 14
 _LETTER = 7.6  # pixels, about the width of a digit
-_ROW, _ROWS = 13, 3  # the height and greatest number of the rows of texts above a plot
+_ROW = 13  # the height of a row of texts above the plot
 _DASHES = ' stroke-dasharray="5 4"'
 
 
 def draw(chart: Chart, width: int = 940, height: int = 300) -> Markup:
     """The chart under its legend. The size sets the proportions; the picture fills the width that it is given."""
     layers = [layer for layer in chart.layers if len(layer.x)]
-    headings, rows = _headings(layers, chart.x, width - _LEFT - _RIGHT)
-    top = 8 + _ROW * rows
+    texts = list(chart.headings(_LETTER / (width - _LEFT - _RIGHT)))
+    top = 8 + _ROW * len({row for _, row, _, _ in texts})
     bottom = 40 if chart.x.label else 4 if chart.x.ticks == () else 22
     plot = _Plot(chart.x, chart.y, width - _LEFT - _RIGHT, height - top - bottom)
-    keys = "".join(f"<span>{_key(layer)}{escape(layer.label)}</span>" for layer in layers if _in_legend(layer, chart.x))
+    headings = "".join(
+        _text(plot.across(x), -5 - _ROW * row, text, f' class="strong" fill="{colour}"')
+        for x, row, text, colour in texts
+    )
+    keys = "".join(
+        f"<span>{_key(layer)}{escape(layer.label)}</span>"
+        for layer in layers
+        if layer.label and chart.x.holds(layer.x).any()
+    )
     return Markup(
         (f'<div class="legend">{keys}</div>' if keys else "")
         + f'<svg class="chart" viewBox="{-_LEFT} {-top} {width} {height}" role="img" '
@@ -42,7 +50,7 @@ def ticks(axis: Axis, most: int) -> Sequence[tuple[float, str]]:
         least = (axis.high - axis.low) / max(most, 2)
         step = next(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** math.floor(math.log10(least))) >= least)
         values = step * np.arange(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
-    return [(value, f"{value:.7g}".replace("-", "\N{MINUS SIGN}")) for value in values if _holds(axis, value)]
+    return [(value, f"{value:.7g}".replace("-", "\N{MINUS SIGN}")) for value in values if axis.holds(value)]
 
 
 class _Plot:
@@ -52,10 +60,10 @@ class _Plot:
         self.x, self.y, self.width, self.height = x, y, width, height
 
     def across(self, values: np.ndarray | float) -> np.ndarray:
-        return (self.width * _share(self.x, values)).round(1)
+        return (self.width * self.x.share(values)).round(1)
 
     def down(self, values: np.ndarray | float) -> np.ndarray:
-        return (self.height * (1 - _share(self.y, values))).round(1)
+        return (self.height * (1 - self.y.share(values))).round(1)
 
     def axes(self) -> Iterator[str]:
         for value, text in ticks(self.x, self.width // 60):
@@ -89,36 +97,6 @@ class _Plot:
             marks = [_marks(layer, [places[i] for i in shown])]
         style = f' class="small" fill="{layer.colour}"'
         return "".join(marks + [_text(x[i], y[i] - 8, layer.texts[i], style) for i in shown if layer.texts])
-
-
-def _headings(layers: Sequence[Layer], axis: Axis, width: int) -> tuple[str, int]:
-    """The rules' texts, each in the lowest row that has room, and the rows used. Without room, one is left out."""
-    rules = [layer for layer in layers if isinstance(layer, Rules)]
-    texts = sorted((x, text, one.colour) for one in rules for x, text in zip(one.x, one.texts, strict=False))
-    written, free = [], [-math.inf] * _ROWS
-    for value, text, colour in texts:
-        half, at = _LETTER * len(text) / 2 + 2.5, round(width * float(_share(axis, value)), 1)
-        row = next((row for row in range(_ROWS) if free[row] <= at - half), None)
-        if row is not None and _holds(axis, value):
-            written.append(_text(at, -5 - _ROW * row, text, f' class="strong" fill="{colour}"'))
-            free[row] = at + half
-    return "".join(written), sum(map(math.isfinite, free))
-
-
-def _in_legend(layer: Layer, axis: Axis) -> bool:
-    return bool(layer.label) and bool(np.any((np.asarray(layer.x) >= axis.low) & (np.asarray(layer.x) <= axis.high)))
-
-
-def _holds(axis: Axis, value: float) -> bool:
-    slack = 1e-9 * (axis.high - axis.low)
-    return axis.low - slack <= value <= axis.high + slack
-
-
-def _share(axis: Axis, values: np.ndarray | float) -> np.ndarray:
-    along, ends = np.asarray(values, float), np.array([axis.low, axis.high])
-    if axis.log:
-        along, ends = np.log(np.maximum(along, 1e-3 * axis.low)), np.log(ends)
-    return np.clip((along - ends[0]) / (ends[1] - ends[0]), -5, 5)
 
 
 def _runs(values: np.ndarray) -> list[slice]:

@@ -8,7 +8,7 @@ from modalfw_plugins.classic.levels import levels, noise_scales
 from modalfw_plugins.classic.stabilisation import Poles
 from modalfw_plugins.decomposers import ssi
 
-_FREQUENCY_CHANGE, _DAMPING_CHANGE, _LEAST_MAC = 0.01, 0.2, 0.95  # from one order to the next
+_FREQUENCY_CHANGE, _DAMPING_CHANGE, _LEAST_MAC = 0.01, 0.1, 0.98  # from one order to the next
 
 
 class SsiWithDiagram(ssi.Ssi):
