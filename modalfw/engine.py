@@ -16,6 +16,7 @@ import numpy as np
 
 from modalfw import __version__
 from modalfw.cleaning import Cleaned, clean
+from modalfw.constraints import constrained
 from modalfw.contracts import checked_decomposition, checked_fields
 from modalfw.errors import InputError
 from modalfw.geometry import AXES, Geometry
@@ -94,7 +95,7 @@ class Engine:
                 "band": self.band and list(self.band),
                 "model": self.stages.model_digests,
                 "device": device,
-                "options": self.options,
+                "options": json.loads(json.dumps(self.options, default=_storable), parse_constant=str),
             },
         }
         for kind, name in self.names.items():
@@ -156,6 +157,7 @@ class Engine:
             imputed = checked_fields(imputer.impute(geometry, sensor_shapes), len(modes), geometry)
         with self._running("shape-encoder", watch) as encoder:
             shapes = checked_fields(encoder.encode(geometry, modes, imputed), len(modes), geometry)
+        shapes = constrained(geometry, shapes, sensor_shapes)
         peaks = [shape.flat[np.abs(shape).argmax()] or 1.0 for shape in shapes]
         return tuple(replace(mode, shape=shape / peak) for mode, shape, peak in zip(modes, shapes, peaks, strict=True))
 
@@ -208,6 +210,10 @@ def _engine_slot(*key: object) -> list[Engine]:
 @cache
 def _versions() -> dict[str, str]:
     return {"modalfw": __version__} | {name: version(name) for name in ("numpy", "scipy", "torch")}
+
+
+def _storable(option: Any) -> Any:
+    return option.tolist() if isinstance(option, np.ndarray | np.generic) else str(option)
 
 
 def _checked_options(options: Any) -> Mapping[str, Mapping[str, Any]]:
