@@ -85,7 +85,7 @@ class Engine:
             )
         setup = Setup(None if model is None else Path(model), checked_device(device))
         self.stages = StageSet(self.registry, self.names, self.options, setup)
-        self.produced_by = {
+        self.produced_by: dict[str, Any] = {
             "versions": dict(_versions()),
             "plugins": {
                 kind: {"name": offer.name, "provider": offer.provider, "version": offer.version}

@@ -1,4 +1,4 @@
-"""Checks that the last commit installs as a wheel, as an sdist and from git, and then does its job outside the checkout.
+"""Checks that the last commit installs as a wheel, as an sdist and from git, and then works outside the checkout.
 
 python scripts/check_packages.py python3.11 python3.13 --work /tmp/modalfw-packages
 
