@@ -1,6 +1,7 @@
 """A result as tables, and as UFF for other modal tools."""
 
 import csv
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_PLACE = re.compile(r"(\d+)([+-])([XYZ])")
 _EDGES_A_TRACE = 83  # a trace line holds 250 entries, and an edge takes three
 
 
@@ -114,14 +116,29 @@ def _uff_drawing(geometry: Geometry) -> list[dict[str, Any]]:
     ]
 
 
+def _at_channels(values: np.ndarray, places: list[str] | None) -> tuple[np.ndarray, np.ndarray, str]:
+    """Node numbers, the translations there and how to read them, for a shape without a geometry."""
+    matches = [match for place in places or () if (match := _PLACE.fullmatch(place))]
+    if len({(match[1], match[3]) for match in matches}) == len(values):
+        spots = [(int(match[1]), "XYZ".index(match[3]), int(f"{match[2]}1")) for match in matches]
+        layout = "At the record's own nodes; a direction without a sensor is 0"
+    else:
+        spots = [(channel + 1, 0, 1) for channel in range(len(values))]
+        layout = "No geometry: node N is channel N, and X is the channel's own direction"
+    known = np.isfinite(values)
+    numbers, axes, signs = np.array(spots)[known].T
+    nodes, rows = np.unique(numbers, return_inverse=True)
+    shape = np.zeros((len(nodes), 3))
+    shape[rows, axes] = signs * values[known]
+    return nodes, shape, layout
+
+
 def _uff_mode(result: Result, index: int) -> dict[str, Any]:
     mode = result.modes[index]
     if mode.shape is not None:
-        nodes, shape, layout = np.arange(len(mode.shape)), mode.shape, "Nodes without a sensor are inferred"
+        nodes, shape, layout = np.arange(len(mode.shape)) + 1, mode.shape, "Nodes without a sensor are inferred"
     else:
-        nodes = np.flatnonzero(np.isfinite(mode.sensor_shape))
-        shape = np.outer(mode.sensor_shape[nodes], [1, 0, 0])
-        layout = "No geometry: node N is channel N, and X is the channel's own direction"
+        nodes, shape, layout = _at_channels(mode.sensor_shape, result.source.get("places"))
     return {
         "type": 55,
         "id1": f"Mode {index + 1}, scaled to a largest entry of 1",
@@ -133,6 +150,6 @@ def _uff_mode(result: Result, index: int) -> dict[str, Any]:
         "mode_n": index + 1,
         "freq": mode.frequency_hz,
         "modal_damp_vis": mode.damping_ratio,
-        "node_nums": nodes + 1,
+        "node_nums": nodes,
         **dict(zip(("r1", "r2", "r3"), shape.T, strict=True)),
     }

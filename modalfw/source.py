@@ -19,6 +19,7 @@ def describe_record(record: Record) -> dict[str, Any]:
         "samples": len(record.acceleration),
         "channel_names": list(record.channel_names),
         "units": record.units and list(record.units),
+        "places": record.places and list(record.places),
         "start_time": record.start_time,
         "temperature": record.temperature,
         "checksum": _checksum(record),

@@ -11,7 +11,7 @@ import pytest
 import pyuff
 
 import chain
-from modalfw import InputError, Record, Rejected, Result, identify
+from modalfw import InputError, Record, Rejected, Result, identify, read
 from modalfw.cli import main
 
 NAMES = ["=1+1", "a;=b", "$\\dead$", "<i>", "Süd"]
@@ -43,8 +43,8 @@ def bare(result):
 def test_csv_reads_back_as_the_data_frame(result, tmp_path):
     for table, index in (("modes", 0), ("shapes", [0, 1]), ("rejected", 0)):
         result.to_csv(tmp_path / "table.csv", table)
-        read = pd.read_csv(tmp_path / "table.csv", index_col=index)
-        pd.testing.assert_frame_equal(read, result.to_dataframe(table), check_dtype=False, check_index_type=False)
+        back = pd.read_csv(tmp_path / "table.csv", index_col=index)
+        pd.testing.assert_frame_equal(back, result.to_dataframe(table), check_dtype=False, check_index_type=False)
     modes, shapes = result.to_dataframe(), result.to_dataframe("shapes").loc[2]
     np.testing.assert_allclose(modes.frequency_hz, chain.FREQUENCIES, rtol=0.01)
     np.testing.assert_array_equal(modes.filter(like="shape:").loc[2], result.modes[1].sensor_shape)
@@ -65,12 +65,12 @@ def test_uff_55_reads_back_to_five_digits(result, tmp_path):
     for _ in range(2):  # the second replaces the first
         result.to_uff(tmp_path / "modes.uff")
     sets = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()
-    for mode, read in zip(result.modes, [one for one in sets if one["type"] == 55], strict=True):
+    for mode, back in zip(result.modes, [one for one in sets if one["type"] == 55], strict=True):
         np.testing.assert_allclose(
-            [read["freq"], read["modal_damp_vis"]], [mode.frequency_hz, mode.damping_ratio], 1e-5
+            [back["freq"], back["modal_damp_vis"]], [mode.frequency_hz, mode.damping_ratio], 1e-5
         )
-        np.testing.assert_allclose(np.transpose([read["r1"], read["r2"], read["r3"]]), mode.shape, 1e-5)
-        np.testing.assert_array_equal(read["node_nums"], sets[1]["node_nums"])
+        np.testing.assert_allclose(np.transpose([back["r1"], back["r2"], back["r3"]]), mode.shape, 1e-5)
+        np.testing.assert_array_equal(back["node_nums"], sets[1]["node_nums"])
     np.testing.assert_array_equal(sets[1]["x"], np.arange(NODES))
     lines = [np.append(one["nodes"], 0).reshape(-1, 3)[:, :2] for one in sets if one["type"] == 82]
     np.testing.assert_array_equal(np.vstack(lines) - 1, result.geometry.edges)
@@ -78,11 +78,29 @@ def test_uff_55_reads_back_to_five_digits(result, tmp_path):
 
 def test_without_a_geometry(bare, tmp_path):
     bare.to_uff(tmp_path / "modes.uff")
-    read = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()[1]
-    assert read["node_nums"].tolist() == [1, 2, 4, 5]
-    np.testing.assert_allclose(read["r1"], bare.modes[0].sensor_shape[[0, 1, 3, 4]], 1e-5)
+    back = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()[1]
+    assert back["node_nums"].tolist() == [1, 2, 4, 5]
+    np.testing.assert_allclose(back["r1"], bare.modes[0].sensor_shape[[0, 1, 3, 4]], 1e-5)
     with pytest.raises(InputError, match="need a geometry"):
         bare.to_dataframe("shapes")
+
+
+def test_a_uff_record_gets_its_modes_at_its_own_nodes(tmp_path):
+    common = {"type": 58, "func_type": 1, "ref_node": 0, "ref_dir": 0, "abscissa_spacing": 1, "binary": 0}
+    common |= {"ordinate_spec_data_type": 12, "orddenom_spec_data_type": 0, "abscissa_spec_data_type": 17}
+    values, places = chain.ambient(300), [(30, 3), (30, -1), (7, 2), (8, 2), (9, 2)]
+    sets = [
+        common | {"rsp_node": node, "rsp_dir": direction, "data": data, "x": np.arange(len(data)) / chain.FS}
+        for (node, direction), data in zip(places, values.T, strict=True)
+    ]
+    pyuff.UFF(str(tmp_path / "chain.uff")).write_sets(sets, mode="add")
+    result = identify(read(tmp_path / "chain.uff"))
+    result.to_uff(tmp_path / "modes.uff")
+    modes = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()[1:]
+    np.testing.assert_allclose([mode["freq"] for mode in modes], chain.FREQUENCIES, 0.01)
+    first = modes[0]
+    assert first["node_nums"].tolist() == [7, 8, 9, 30]
+    np.testing.assert_allclose([first["r3"][3], -first["r1"][3], *first["r2"][:3]], result.modes[0].sensor_shape, 1e-5)
 
 
 def test_without_modes(result, tmp_path):
@@ -166,6 +184,11 @@ def test_the_demo_ends_by_naming_its_report(run):
     status, said = run("demo")
     assert status == 0
     assert 'id="mode-5"' in Path(said.splitlines()[-1].split(": ", 1)[1]).read_text()
+
+
+def test_picked_channels_are_read_again(run):
+    assert run("identify deck.npz --channels Süd,<i> --out picked")[0] == run("report picked")[0] == 0
+    assert Path("picked/deck.html").read_text().count('class="signal"') == 2
 
 
 def test_review(run):
