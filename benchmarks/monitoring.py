@@ -12,10 +12,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 
 import modalfw
+from modalfw.simulation import simulate
 from modalfw.simulation.response import modal_acceleration
 from modalfw.tracking import Tracking
 from modalfw.tracking.observation import Observation
@@ -36,7 +38,7 @@ class Year:
     scatter: float = 0.0  # of frequency, beyond the stated uncertainty; half of its variance lasts for days
     frost: bool = False  # the slope trebles under 3 degrees
     wild: float = 0.0  # the share of modes that are missed; as many are spurious, and a fifth as many far off
-    thermometer: bool = True
+    structure: tuple[str, str] | None = None  # and its load, from the simulator, in place of the chain
 
     def weather(self, seed: int) -> tuple[list[str], np.ndarray, np.ndarray]:
         """Start times, air temperatures, and the healthy frequencies [records, 5]."""
@@ -56,11 +58,12 @@ class Year:
         return times, air(0) + 0.3 * rng.standard_normal(self.records), FREQUENCIES * factors
 
 
-Observer = Callable[[Year, np.random.Generator, np.ndarray], Observation]
+Observer = Callable[[int, np.ndarray], Observation]  # from a record's number and its true frequencies
 
 
-def stand_in(year: Year, rng: np.random.Generator, frequencies: np.ndarray) -> Observation:
+def stand_in(year: Year, seed: int, index: int, frequencies: np.ndarray) -> Observation:
     """Errors as large as those of a 600 s record at 2 % damping, with Student's tails."""
+    rng = np.random.default_rng([seed, index])
     stds = 1.2 * np.sqrt(0.02 * frequencies / (2 * np.pi * SECONDS))
     found = (
         frequencies
@@ -74,17 +77,28 @@ def stand_in(year: Year, rng: np.random.Generator, frequencies: np.ndarray) -> O
     return Observation("", None, None, tuple("abcde"), figures, shapes, np.full(shapes.shape, 0.02))
 
 
-def identifier() -> Observer:
+def identifier(year: Year, seed: int) -> Observer:
     engine = modalfw.Engine()
 
-    def observe(year: Year, rng: np.random.Generator, frequencies: np.ndarray) -> Observation:
+    def chain(index: int, frequencies: np.ndarray) -> Observation:
+        rng = np.random.default_rng([seed, index])
         forces = SHAPES @ rng.standard_normal((5, round(FS * SECONDS)))
         responses = np.array([modal_acceleration(f, hz / FS, 0.02) for f, hz in zip(forces, frequencies, strict=True)])
         motion = responses.T @ SHAPES
         motion += 0.05 * motion.std() * rng.standard_normal(motion.shape)
         return Observation.of(engine.identify(modalfw.Record(motion, FS)))
 
-    return observe
+    if not year.structure:
+        return chain
+    kind, load = year.structure
+    settings = {"sensors": 6, "fs": 40, "first_hz": 2, "duration_s": 300 * year.records, "noise": 0.1, "faults": False}
+    stretches = np.split(simulate(seed, structure=kind, load=load, **settings).record.acceleration, year.records)
+
+    def stretch(index: int, frequencies: np.ndarray) -> Observation:
+        """300 s of one long record; another sampling rate moves all of its modes."""
+        return Observation.of(engine.identify(modalfw.Record(stretches[index], 40 * frequencies[0] / FREQUENCIES[0])))
+
+    return stretch
 
 
 def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, int, list[float]]:
@@ -93,9 +107,8 @@ def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, in
     softer = 1 - DROP * np.isin(np.arange(5), year.dropped)
 
     def observed(index: int, factors: np.ndarray | float = 1.0) -> Observation:
-        seen = observe(year, np.random.default_rng([seed, index]), frequencies[index] * factors)
-        temperature = temperatures[index] if year.thermometer else None
-        return replace(seen, name=str(index), start_time=times[index], temperature=temperature)
+        seen = observe(index, frequencies[index] * factors)
+        return replace(seen, name=str(index), start_time=times[index], temperature=temperatures[index])
 
     healthy = tuple(map(observed, range(year.records)))
     false = {alert.index for alert in Tracking(healthy, year.baseline).alerts}
@@ -108,7 +121,7 @@ def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, in
             for alert in run.alerts
             if alert.index >= start
             and (alert.change_percent or 0) < 0
-            and np.abs(alert.baseline_hz / FREQUENCIES - 1).argmin() in year.dropped
+            and (year.structure or np.abs(alert.baseline_hz / FREQUENCIES - 1).argmin() in year.dropped)
         ]
         delays.append(min(hits, default=np.inf))
     return len(false), year.records - year.baseline, delays
@@ -126,18 +139,42 @@ YEARS = (
     Year("four records a day, baseline of 120", records=1460),
 )
 
+IDENTIFIED = (
+    Year("chain, a record a day, baseline of 120"),
+    Year("chain, only mode 1 drops, baseline of 30", dropped=(0,), baseline=30),
+    *(
+        Year(f"{kind}, {load} load, 180 records, baseline of 50", 180, 50, structure=(kind, load))
+        for kind, load in (
+            ("tower", "wind"),
+            ("truss", "vehicles"),
+            ("building", "coloured"),
+            ("cable-stayed", "few-points"),
+            ("plate", "machine"),
+            ("arch", "white"),
+        )
+    ),
+)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--records", action="store_true", help="identify simulated records")
-    parser.add_argument("--years", type=int, default=3, help="for each scenario")
+    parser.add_argument("--years", type=int, default=3, help="of stand-ins, for each scenario")
     parser.add_argument("--drops", type=int, default=6, help="tried in each year")
     arguments = parser.parse_args()
-    observe, years = (identifier(), YEARS[:3]) if arguments.records else (stand_in, YEARS)
+    years, seeds = (IDENTIFIED, 1) if arguments.records else (YEARS, arguments.years)
     print("| Scenario | Healthy records with an alert | Drops flagged within ten records | Median and worst record |")
     print("|---|---|---|---|")
     for number, year in enumerate(years):
-        trials = [trial(year, 100 * number + seed, observe, arguments.drops) for seed in range(arguments.years)]
+        trials = [
+            trial(
+                year,
+                seed,
+                identifier(year, seed) if arguments.records else partial(stand_in, year, seed),
+                arguments.drops,
+            )
+            for seed in range(100 * number, 100 * number + seeds)
+        ]
         false, judged = (sum(outcome[part] for outcome in trials) for part in (0, 1))
         delays = np.concatenate([outcome[2] for outcome in trials])
         flagged = f"{np.isfinite(delays).sum()} of {len(delays)} | {np.median(delays):g}, {delays.max():g}"

@@ -56,13 +56,14 @@ class Watch:
         by_chance = ceil(log(1e-5) / log(1 - (len(learnt) + 1) / (healthy + 2)))
         self.longest_absence = max(_LEAST_ABSENCE, 3 * longest_gap, by_chance)
 
-    def judge(self, record: int, limit: float) -> Verdict:
+    def judge(self, record: int, limit: float, worst_outlier: float) -> Verdict:
+        """`limit` is in standard deviations, for averages. `worst_outlier` is that of any mode in the baseline."""
         reading = self.readings[record]
         verdict, variance, shared = self._alone(reading)
         self.verdicts[record] = verdict
         latest = verdict.change
         self._recent.appendleft((latest, variance))
-        verdict.alert = abs(verdict.score) > _LONE_LIMIT and self.is_credible(record)
+        verdict.alert = abs(verdict.score) > _LONE_LIMIT and self.is_credible(record, worst_outlier)
         if abs(verdict.score) < 1:
             return verdict
         sign, best = copysign(1, latest), limit
@@ -81,12 +82,12 @@ class Watch:
                     verdict.alert = True
         return verdict
 
-    def is_credible(self, record: int) -> bool:
+    def is_credible(self, record: int, worst_outlier: float) -> bool:
         """Whether a single record's change is unlike a misidentification."""
         reading = self.readings[record]
         change = abs(reading.log_frequency - self.verdicts[record].expected)
         same_shape = reading.mismatch < min(1 - _LEAST_MAC, 0.02 + 10 * self._usual_mismatch)
-        return same_shape and change > 1.5 * self.baseline.worst_outlier
+        return same_shape and change > 1.5 * worst_outlier
 
     def _alone(self, reading: Reading) -> tuple[Verdict, float, float]:
         expected, shared = self.baseline.expect(reading.temperature)
@@ -98,11 +99,16 @@ class Watch:
 def judge_all(watches: list[Watch], healthy: int, records: int) -> None:
     """Give every record after the `healthy` ones its verdicts."""
     limit = -float(ndtri(_FALSE_ALERTS / (2 * len(_SPANS) * max(len(watches), 1))))
+    worst_outlier = max((watch.baseline.worst_outlier for watch in watches), default=0.0)
     last_alert = -_QUARANTINE
     for record in range(healthy, records):
-        seen = [(watch, watch.judge(record, limit)) for watch in watches if record in watch.readings]
+        seen = [(watch, watch.judge(record, limit, worst_outlier)) for watch in watches if record in watch.readings]
         # Modes that move together bear each other out.
-        moved = [verdict for watch, verdict in seen if abs(verdict.score) > _JOINT_LIMIT and watch.is_credible(record)]
+        moved = [
+            verdict
+            for watch, verdict in seen
+            if abs(verdict.score) > _JOINT_LIMIT and watch.is_credible(record, watch.baseline.worst_outlier)
+        ]
         for verdict in moved:
             verdict.alert |= sum(other.change * verdict.change > 0 for other in moved) > 1
         if any(verdict.alert for _, verdict in seen):

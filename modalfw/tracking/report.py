@@ -73,7 +73,7 @@ class _Plots:
         if trend.watched:
             seen = np.flatnonzero(np.isfinite(hz))[self._thinned]
             limit = 100 * _LIMIT * (trend.expected_std_hz / trend.expected_hz)[seen]
-            band = Band(self._x[seen], -limit, limit, "#dbe9f6", f"{_LIMIT} standard deviations of one record")
+            band = Band(self._x[seen], -limit, limit, "#dbe9f6", f"{_LIMIT} std")
             layers: list[Layer] = [band, *self._measured(trend, self._x, trend.change_percent)]
             reach = np.r_[trend.change_percent, np.median(limit) * np.array([-1.2, 1.2])]
             charts.append(self._in_time("change from expected, %", reach, layers))
