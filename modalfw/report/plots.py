@@ -46,10 +46,9 @@ def modal_band(evidence: Evidence, also_hz: Sequence[float] = ()) -> Axis:
     dropped = [one for one in evidence.result.rejected if one.mode]
     held = [*(mode.frequency_hz for mode in modes), *(one.frequency_hz for one in dropped), *also_hz]
     low, high = min(held), max(held)
-    top = min(1.3 * high, evidence.record.fs / 2)
-    if high > _LOG_SPAN * low:
-        return Axis(_FREQUENCY, max(low / 2, min(lines[0], low)), top, log=True)
-    return Axis(_FREQUENCY, 0, top)
+    nyquist, log = evidence.record.fs / 2, high > _LOG_SPAN * low
+    top = nyquist if (4 if log else 1.8) * high > nyquist else 1.3 * high
+    return Axis(_FREQUENCY, max(low / 2, min(lines[0], low)) if log else 0, top, log)
 
 
 def whole_band(evidence: Evidence) -> Axis | None:
