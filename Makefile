@@ -23,5 +23,5 @@ $(BIN)/pip:
 # The pinned torch goes first: left to the resolver, a newer build of several GB may be chosen.
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(shell find csrc -type f) | $(BIN)/pip
 	$(BIN)/python -m pip install --constraint constraints.txt torch
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,dev,dgl]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,dev,dgl,miniseed]"
 	touch $@

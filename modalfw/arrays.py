@@ -16,7 +16,7 @@ def real_array(name: str, value: Any) -> np.ndarray:
     if sealed and value.flags.c_contiguous and value.dtype in (np.float32, np.float64):
         return value
     try:
-        array = np.asarray(value)
+        array = np.asarray(_on_host(value))
         if array.dtype.kind in "cmM":
             raise TypeError
         array = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
@@ -27,9 +27,25 @@ def real_array(name: str, value: Any) -> np.ndarray:
     return array
 
 
+def _on_host(value: Any) -> Any:
+    """A torch tensor as NumPy takes it, from any device and precision, and a data frame with NaN for what it lacks."""
+    if hasattr(value, "detach") and hasattr(value, "is_floating_point"):
+        value = value.detach().cpu()
+        return value.float() if value.is_floating_point() and value.element_size() < 4 else value
+    if hasattr(value, "iloc") and np.asarray(value.iloc[:0]).dtype == object:
+        return value.astype("Float64").to_numpy(float, na_value=np.nan)
+    return value
+
+
+def _coordinates(value: Any) -> Any:
+    """Of a data frame with the columns x, y and z, just those and in that order."""
+    keys = {str(key).strip().lower(): key for key in getattr(value, "columns", ())}
+    return value[[keys[axis] for axis in "xyz"]] if keys.keys() >= set("xyz") else value
+
+
 def table(name: str, value: Any, columns: int, rows: int | None = None) -> np.ndarray:
     """`value` as a finite float64 array of shape [rows, columns]."""
-    array = real_array(name, value).astype(float, copy=False)
+    array = real_array(name, _coordinates(value)).astype(float, copy=False)
     if array.size == 0:
         array = array.reshape(0, columns)
     if array.ndim != 2 or array.shape[1] != columns or rows not in (None, len(array)):

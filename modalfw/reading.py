@@ -1,116 +1,86 @@
-"""From a file to a record, through the reader plugin of its suffix."""
+"""From a file, or from data in memory, to a record."""
 
-import math
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from modalfw.archives import load_arrays
-from modalfw.errors import InputError, PluginError
-from modalfw.geometry import Geometry
-from modalfw.record import Record, checked_rate, default_names
+from modalfw.drawings import SUFFIXES, Drawing
+from modalfw.drawings import GeometrySource as GeometrySource
+from modalfw.drawings import read_geometry as read_geometry
+from modalfw.errors import InputError
+from modalfw.geometry import GEOMETRY_FIELDS as GEOMETRY_FIELDS
+from modalfw.opening import about, check_file
+from modalfw.record import Record, agreed_rate
 from modalfw.registry import Registry, blamed, installed_plugins
 from modalfw.stages import Setup
-
-GEOMETRY_FIELDS = tuple(field.name for field in fields(Geometry))
-_RATE_TOLERANCE = 1e-3  # a nominal rate against the one that a logger's clock shows
-
-GeometrySource = str | os.PathLike[str] | Mapping[str, Any] | Geometry
+from modalfw.tables.choice import Wanted, wanted_channels
+from modalfw.tables.objects import object_arguments
+from modalfw.tables.screening import screened
 
 
 def read(
-    path: str | os.PathLike[str],
+    source: Any,
     *,
     fs: float | None = None,
     geometry: GeometrySource | None = None,
+    channels: str | Sequence[str | int] | None = None,
     options: Mapping[str, Any] | None = None,
     registry: Registry | None = None,
 ) -> Record:
-    """Read a record, named after the file.
+    """Read a file, named after it, or take an array, a tensor, a data frame, or one or more SEP 5 series.
 
-    `fs` in Hz is for a file that states no rate; one that contradicts the file is an error. `geometry` replaces any
-    that the file holds. `options` go to the reader plugin.
+    `fs` in Hz is for data that state no rate; one that contradicts them is an error. `geometry` replaces any that the
+    file holds. `channels` picks some, as `Record.pick` does, also among those that would be left out as no vibration.
+    `options` go to the reader plugin of the file's suffix.
     """
-    path, registry = Path(path), registry or installed_plugins()
-    drawing = None if geometry is None else read_geometry(geometry)
-    with _about(path):
-        _check_file(path)
-        suffix = path.suffix.lower()
-        if suffix not in registry.offers["reader"]:
-            known = ", ".join(sorted(registry.offers["reader"]))
-            raise InputError(
-                " ".join([f"There is no reader for {suffix!r} files, only for {known}.", *registry.problems])
-            )
-        reader = registry.create("reader", suffix, Setup(options=options or {}))
+    drawing, wanted = None if geometry is None else read_geometry(geometry), wanted_channels(channels)
+    if not isinstance(source, str | os.PathLike):
+        return _finished(_record(object_arguments(source, wanted), fs, drawing), wanted, drawing)
+    path, registry = Path(source), registry or installed_plugins()
+    suffix, options = path.suffix.lower(), options or {}
+    with about(path):
+        check_file(path)
+        _check_suffix(suffix, registry)
+        reader = registry.create("reader", suffix, Setup(options=options))
+        if picks := wanted and getattr(reader, "picks_channels", False):
+            reader = registry.create("reader", suffix, Setup(options={**options, "channels": wanted}))
         with blamed("reader", suffix):
-            arguments = dict(reader.read(path))
-            if fs is not None:
-                arguments["fs"] = _agreed_rate(checked_rate(fs), arguments.get("fs"))
-            if drawing is not None:
-                arguments |= dict.fromkeys(GEOMETRY_FIELDS) | _matched(drawing, arguments.get("channel_names"))
-            return Record(**{**arguments, "name": path.stem})
+            record = _record({**reader.read(path), "name": path.stem}, fs, drawing)
+        return _finished(record.pick(wanted) if wanted and not picks else record, wanted, drawing)
 
 
-def read_geometry(source: GeometrySource) -> dict[str, Any]:
-    """The geometry arguments of `Record`, and the `channel_names` of its sensors if it has them."""
-    allowed = (*GEOMETRY_FIELDS, "channel_names")
-    if isinstance(source, Geometry):
-        return dict(vars(source))
-    if isinstance(source, Mapping):
-        for key in source.keys() - allowed:
-            raise InputError(f"A geometry has no field {key!r}; its fields are {', '.join(allowed)}.")
-        if "nodes" not in source:
-            raise InputError("The geometry lacks nodes.")
-        return dict(source)
-    path = Path(source)
-    with _about(path):
-        _check_file(path)
-        if path.suffix.lower() != ".npz":
-            raise InputError(f"A geometry file is an .npz with the arrays {', '.join(GEOMETRY_FIELDS)}.")
-        return read_geometry(load_arrays(path, allowed)[0])
-
-
-def _matched(drawing: dict[str, Any], channel_names: Any) -> dict[str, Any]:
-    """Sensors go by name when both the geometry and the record name them, and otherwise by position."""
-    sensors = drawing.pop("channel_names", None)
-    if sensors is None or channel_names is None:
-        return drawing
-    names = np.ravel(sensors).astype(str).tolist()
-    if names == default_names(len(names)) and not set(names) & set(channel_names):
-        return drawing
-    for key in ("sensor_nodes", "sensor_directions"):
-        if key in drawing and not isinstance(drawing[key], Mapping):
-            if len(values := np.atleast_1d(drawing[key])) != len(names):
-                raise InputError(f"The geometry has {len(values)} {key} for {len(names)} channel_names.")
-            drawing[key] = dict(zip(names, values, strict=True))
-    return drawing
-
-
-def _agreed_rate(given: float, stated: Any) -> float:
-    if stated is not None and not math.isclose(given, checked_rate(stated), rel_tol=_RATE_TOLERANCE):
-        raise InputError(f"--fs says {given:g} Hz, but the file says {checked_rate(stated):g} Hz; leave out --fs.")
-    return given
-
-
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError("It is not a plain file." if path.exists() else "There is no such file.")
-    with path.open("rb") as file:
-        if not file.read(1):
-            raise InputError("The file is empty.")
-
-
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    """Start each error's message with the file."""
+def read_again(path: Path, source: Mapping[str, Any], options: Mapping[str, Any] | None = None) -> Record:
+    """The record that a result's `source` describes, whose channels may have been picked, or named by a workbook."""
+    names, fs = list(source["channel_names"]), source["fs"]
     try:
-        yield
-    except (InputError, PluginError) as error:
-        raise type(error)(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+        whole = read(path, fs=fs, options=options)
+    except InputError:  # a pick may be what made the file readable
+        return read(path, fs=fs, channels=names, options=options)
+    if list(whole.channel_names) != names:
+        with suppress(InputError):
+            return read(path, fs=fs, channels=names, options=options)
+    return whole.replace(channel_names=names) if len(names) == len(whole.channel_names) else whole
+
+
+def _check_suffix(suffix: str, registry: Registry) -> None:
+    if suffix not in registry.offers["reader"]:
+        cause = f"There is no reader for {suffix!r} files, only for {', '.join(sorted(registry.offers['reader']))}."
+        if suffix in SUFFIXES:
+            cause = f"A {suffix} file holds no vibration record that can be read; give a geometry with --geometry."
+        raise InputError(" ".join([cause, *registry.problems]))
+
+
+def _record(arguments: dict[str, Any], fs: float | None, drawing: Drawing | None) -> Record:
+    kept = {key: value for key, value in arguments.items() if not (drawing and key in GEOMETRY_FIELDS)}
+    return Record(**kept | {"fs": agreed_rate(fs, arguments.get("fs"))})
+
+
+def _finished(record: Record, wanted: Wanted, drawing: Drawing | None) -> Record:
+    record = record if wanted else screened(record)
+    return drawing.put_on(record) if drawing else record
+
+
+def _matched(drawing: Drawing, channel_names: Sequence[str]) -> dict[str, Any]:
+    return vars(drawing.geometry_of(channel_names))

@@ -1,5 +1,6 @@
 """One measurement of one structure."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -13,8 +14,12 @@ from modalfw.arrays import read_only, real_array
 from modalfw.errors import InputError
 from modalfw.files import atomic_write
 from modalfw.geometry import Geometry
+from modalfw.tables.choice import picked, wanted_channels
+from modalfw.tables.objects import is_labelled, object_arguments
+from modalfw.units import in_one_unit
 
 MAX_CHANNELS = 1024
+_RATE_TOLERANCE = 1e-3  # a nominal rate against the one that a logger's clock shows
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -23,7 +28,8 @@ class Record:
 
     The geometry is optional: `nodes` [N,3] in metres, `edges` [E,2], `fixed` [N,3], `sensor_nodes` [S] and
     `sensor_directions` [S,3], all zero-based. The last two may be mappings from channel names.
-    Channels without names are called `ch1`, `ch2`, ...
+    Channels without names are called `ch1`, `ch2`, ... Channels in different `units` are converted to the first.
+    A data frame or a SEP 5 series brings its own rate, names and units, and its time and temperature are no channels.
     """
 
     acceleration: np.ndarray
@@ -31,6 +37,7 @@ class Record:
     geometry: Geometry | None
     channel_names: tuple[str, ...]
     units: tuple[str, ...] | None
+    places: tuple[str, ...] | None  # each channel's node and direction as its file numbers them, such as `12-Z`
     start_time: str | None
     temperature: float | None
     name: str
@@ -46,27 +53,38 @@ class Record:
         fixed: Any = None,
         sensor_nodes: Any = None,
         sensor_directions: Any = None,
+        constraints: Any = None,
         channel_names: Any = None,
         units: Any = None,
+        places: Any = None,
         start_time: Any = None,
         temperature: Any = None,
         name: str = "record",
         warnings: Sequence[str] = (),
     ) -> None:
+        if is_labelled(acceleration):
+            own = object_arguments(acceleration)
+            acceleration, fs = own["acceleration"], agreed_rate(fs, own.get("fs"))
+            channel_names = own["channel_names"] if channel_names is None else channel_names
+            units = own["units"] if units is None else units
+            start_time = own.get("start_time") if start_time is None else start_time
+            temperature = own.get("temperature") if temperature is None else temperature
+            warnings = [*warnings, *own["warnings"]]
         samples = _samples(acceleration)
         count = samples.shape[1]
-        names = _channel_names(
-            getattr(acceleration, "columns", None) if channel_names is None else channel_names, count
-        )
-        drawing = nodes, edges, fixed, sensor_nodes, sensor_directions
-        if units is not None and np.size(units) == 1:
-            units = np.repeat(units, count)
+        names = _channel_names(channel_names, count)
+        drawing = nodes, edges, fixed, sensor_nodes, sensor_directions, constraints
+        if units is not None:
+            units = _labels("units", np.repeat(units, count) if np.size(units) == 1 else units, count)
+            samples, units, notes = in_one_unit(samples, units)
+            warnings = list(dict.fromkeys([*warnings, *notes]))
         vars(self).update(
             acceleration=read_only(samples),
             fs=checked_rate(fs),
             geometry=Geometry.checked(names, *drawing) if any(part is not None for part in drawing) else None,
             channel_names=names,
-            units=None if units is None else _labels("units", units, count),
+            units=units,
+            places=None if places is None else _labels("places", places, count),
             start_time=None if start_time is None else str(start_time),
             temperature=None if temperature is None else _mean_temperature(temperature),
             name=name,
@@ -82,6 +100,8 @@ class Record:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         del values["name"], values["warnings"], values["geometry"]
         values |= vars(self.geometry) if self.geometry else {}
+        if self.geometry and not len(self.geometry.constraints):
+            del values["constraints"]
         return {key: value for key, value in values.items() if value is not None}
 
     def replace(self, **changes: Any) -> "Record":
@@ -90,12 +110,13 @@ class Record:
         return Record(**arguments)
 
     def pick(self, channels: Sequence[str | int]) -> "Record":
-        """A new record of these channels, given by name or zero-based position."""
-        chosen = [self._position(channel) for channel in channels]
+        """A new record of these channels, given by name, by a pattern such as `deck*`, or by zero-based position."""
+        chosen = picked(wanted_channels(channels) or (), self.channel_names)
         return self.replace(
             acceleration=self.acceleration[:, chosen],
             channel_names=[self.channel_names[i] for i in chosen],
             units=self.units and [self.units[i] for i in chosen],
+            places=self.places and [self.places[i] for i in chosen],
             **(vars(self.geometry.pick(chosen)) if self.geometry else {}),
         )
 
@@ -117,13 +138,6 @@ class Record:
         drawing = f"{len(self.geometry.nodes)} nodes" if self.geometry else "no geometry"
         size = f"{len(self.channel_names)} channels, {self.duration_s:g} s at {self.fs:g} Hz"
         return f"<Record {self.name!r}: {size}, {drawing}>"
-
-    def _position(self, channel: str | int) -> int:
-        if channel in self.channel_names:
-            return self.channel_names.index(channel)
-        if not isinstance(channel, str) and 0 <= channel < len(self.channel_names):
-            return channel
-        raise InputError(f"There is no channel {channel!r}; the record has {', '.join(self.channel_names)}.")
 
 
 def _samples(acceleration: Any) -> np.ndarray:
@@ -159,6 +173,16 @@ def checked_rate(fs: Any) -> float:
             f"fs must be one positive sampling rate in Hz, not {np.array2string(rate.ravel(), threshold=3)}."
         )
     return float(rate.item())
+
+
+def agreed_rate(given: Any, stated: Any) -> Any:
+    """The user's rate, unless the data contradict it."""
+    if given is None or stated is None:
+        return stated if given is None else given
+    given, stated = checked_rate(given), checked_rate(stated)
+    if not math.isclose(given, stated, rel_tol=_RATE_TOLERANCE):
+        raise InputError(f"--fs says {given:g} Hz, but the file says {stated:g} Hz; leave out --fs.")
+    return given
 
 
 def _mean_temperature(temperature: Any) -> float | None:

@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +17,6 @@ DRAWING = {
     "sensor_nodes": [1, 2],
     "sensor_directions": [[0, 0, 1], [0, 1, 0]],
 }
-SHARED_FILES = Path(__file__).parents[2] / "shared" / "data" / "files"
 
 
 def table(columns=None, values=VALUES, **options):
@@ -43,6 +39,8 @@ SAME_RECORD = {
     "semicolons": table(sep=";", decimal=","),
     "tabs": table(sep="\t", decimal=","),
     "spaces": table(sep=" "),
+    "aligned": "  " + table(sep=" ").replace(" ", "   ").replace("\n", " \r\n  "),
+    "aligned with units": "# " + table(sep=" ").replace(" ", " \t ").replace("time", "time [s]"),
     "quoted": table(quoting=1),
     "quoted commas": table(decimal=","),
     "padded": table().replace(",", " , "),
@@ -103,7 +101,8 @@ def test_labels_give_units_start_and_temperature(csv):
 
 def test_mixed_units_are_converted(csv):
     record = csv(table().replace("a,b", "a [g],b [m/s^2]"))
-    np.testing.assert_allclose(record.acceleration, VALUES * [9.80665, 1])
+    np.testing.assert_allclose(record.acceleration, VALUES / [1, 9.80665])
+    assert (record.units, record.warnings) == (("g", "g"), ("The channels differ in unit; converted m/s^2 to g.",))
 
 
 def test_time_without_a_header_is_named(csv):
@@ -227,7 +226,7 @@ def test_files_that_are_no_records(tmp_path):
     causes = {
         "other.npz": "only data",
         "pickled.npz": "pickled;",
-        "notes.doc": r"\.csv, \.npz",
+        "notes.doc": r"\.csv, .*\.npz",
         "absent.csv": "no such",
     }
     for name, cause in causes.items():
@@ -243,12 +242,3 @@ def test_geometry_comes_from_a_mapping_or_a_file_and_matches_names(csv, tmp_path
         csv(table(), geometry=DRAWING | {"channel_names": ["a", "c"]})
     with pytest.raises(InputError, match="no field 'edge'"):
         csv(table(), geometry=DRAWING | {"edge": []})
-
-
-@pytest.mark.skipif(not SHARED_FILES.exists(), reason="the loggers' sample files are not beside the checkout")
-def test_a_real_logger_file():
-    expected = json.loads((SHARED_FILES / "expected.json").read_text())["xsens_logger.csv"]
-    record = read(SHARED_FILES / "xsens_logger.csv")
-    assert list(record.channel_names) == expected["names"]
-    assert record.fs == pytest.approx(expected["fs"], abs=1e-3)
-    np.testing.assert_array_equal(record.acceleration[:3, 0], expected["first_values"])

@@ -69,7 +69,7 @@ def test_frames_and_masked_arrays():
 
 
 def test_pick_and_crop():
-    record = Record(**GOOD, units=["g", "mg"], start_time="2024-01-01T00:00:00").pick(["b"]).crop(0.5, 1.5)
+    record = Record(**GOOD, units=["counts", "mg"], start_time="2024-01-01T00:00:00").pick(["b"]).crop(0.5, 1.5)
     np.testing.assert_array_equal(record.acceleration, VALUES[25:75, 1:])
     assert (record.units, record.geometry.sensor_nodes.tolist()) == (("mg",), [2])
     assert record.start_time == "2024-01-01T00:00:00.500000"

@@ -48,6 +48,7 @@ def fit(
     ] = None,
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
+    channels: shared.Channels = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -82,7 +83,7 @@ def fit(
     plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
     processes = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
     with _among(processes, device) as (device, leads):
-        inputs = Inputs(paths, fs, geometry, options)
+        inputs = Inputs(paths, fs, geometry, options, channels)
         if not inputs.files:
             finish(0, len(inputs.failed))
         engine = shared.start_engine(**plugins, model=model, device=device)

@@ -20,6 +20,7 @@ def identify(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results, NAME.json for each record.")],
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
+    channels: shared.Channels = None,
     band: Annotated[
         tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")
     ] = None,
@@ -45,7 +46,7 @@ def identify(
     from modalfw.files import make_folder
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
-    inputs = Inputs(paths, fs, geometry, options)
+    inputs = Inputs(paths, fs, geometry, options, channels)
     if not inputs.files:
         finish(0, len(inputs.failed))
     runner = _runner(workers, scheduler, len(inputs.files))

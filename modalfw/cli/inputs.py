@@ -1,5 +1,6 @@
 """The records that a command was given."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,10 +29,15 @@ class Inputs:
     """Files, and the files in folders, each once. Going through them reads one at a time and reports each bad one."""
 
     def __init__(
-        self, paths: list[Path], fs: float | None, geometry: Path | None, options: dict[str, dict[str, Any]]
+        self,
+        paths: list[Path],
+        fs: float | None,
+        geometry: Path | None,
+        options: dict[str, dict[str, Any]],
+        channels: list[str] | None = None,
     ) -> None:
         arguments = {"fs": None if fs is None else checked_rate(fs), "geometry": geometry and read_geometry(geometry)}
-        self.reading = Reading(arguments, options)
+        self.reading = Reading(arguments | {"channels": channels or None}, options)
         self._geometry_file = geometry and geometry.resolve()
         self.failed: set[Path] = set()
         unique: dict[Path, Path] = {}
@@ -67,12 +73,21 @@ class Inputs:
         suffixes = installed_plugins().offers["reader"]
         files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir())
         files = [file for file in files if file.resolve() != self._geometry_file and not is_summary(file)]
-        records = [file for file in files if file.suffix.lower() in suffixes]
+        records = [file for file in files if file.suffix.lower() in suffixes and not _is_prose(file)]
         if not records:
-            raise InputError(f"The folder holds no {' or '.join(sorted(suffixes))} file.")
-        if others := [file for file in files if file.suffix.lower() not in suffixes]:
+            raise InputError(f"The folder holds no record: no {', '.join(sorted(suffixes))} file.")
+        if others := sorted({*files} - {*records}):
             say(
                 f"{folder}: passed over {counted(len(others), 'file')} with no reader, such as {others[0].name}.",
                 aside=True,
             )
         return records
+
+
+def _is_prose(file: Path) -> bool:
+    """Whether this is a note beside the records: a `.txt` file in which digits are few."""
+    if file.suffix.lower() != ".txt" or not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as opened:
+        text = b"".join(opened.read(1 << 16).split())
+    return len(text.translate(None, b"0123456789")) >= 0.7 * len(text)

@@ -19,9 +19,10 @@ def merge(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for merged.json.")],
     geometry: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="One geometry that places every setup's channels by name.")
+        Path | None, typer.Option(metavar="FILE", help="One geometry that places the channels of every setup.")
     ] = None,
     fs: shared.Rate = None,
+    channels: shared.Channels = None,
     band: shared.Band = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
@@ -41,12 +42,10 @@ def merge(
     from modalfw.cli.series import is_stored, with_results
     from modalfw.cli.threads import limited_threads, threads_for
     from modalfw.files import make_folder
-    from modalfw.reading import read_geometry
     from modalfw.result import Result
 
     options, outputs, target = shared.plugin_options(option), output_kinds(report, export), out / "merged.json"
-    drawing = geometry and read_geometry(geometry)
-    inputs = Inputs(with_results(paths, target), fs, None, options)
+    inputs = Inputs(with_results(paths, target), fs, geometry, options, channels)
     if target.exists() and not _is_merged(target):
         raise InputError(f"{target} was not written by merge; move it, or choose another --out.")
     given = {path.resolve() for path in (*paths, geometry) if path}
@@ -83,7 +82,7 @@ def merge(
     if len(setups) < 2:
         finish(0, len(inputs.failed))
     with limited_threads(threads or 1):
-        result = merging.merge(setups, geometry=drawing, engine=engine)
+        result = merging.merge(setups, geometry=inputs.reading.arguments["geometry"], engine=engine)
         lost = tuple(f"{path.name} could not be used, and is left out." for path in sorted(inputs.failed))
         result = replace(result, warnings=lost + result.warnings)
         result.save(target)

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 InputPaths = Annotated[
     list[Path], typer.Argument(metavar="INPUT", help="Record files, or folders of them.", readable=False)
 ]
-GeometryFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An .npz with the nodes, edges and sensors.")]
+GeometryFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Nodes, lines and sensors: TOML, JSON, pyOMA2 workbook, UFF or npz.")
+]
+Channels = Annotated[
+    list[str] | None, typer.Option(metavar="LIST", help="Only these: names, patterns or numbers, as in west,deck*,4-6.")
+]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for files that state none.")]
 Band = Annotated[tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")]
 ImputerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: feature-propagation.")]

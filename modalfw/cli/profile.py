@@ -38,6 +38,7 @@ def profile(
     compiled: Annotated[bool, typer.Option("--compile/--no-compile", help="Also time torch.compile.")] = True,
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
+    channels: shared.Channels = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -61,7 +62,7 @@ def profile(
     if not 0 <= seconds < float("inf"):
         raise InputError(f"--seconds must be a finite time of 0 or more, not {seconds}.")
     options = shared.plugin_options(option)
-    inputs = Inputs(paths or [], fs, geometry, options)
+    inputs = Inputs(paths or [], fs, geometry, options, channels)
     if trace:
         if trace.is_dir() or trace.resolve() in inputs.protected:
             raise InputError(f"The trace cannot replace {trace}, which is a folder or an input.")

@@ -1,5 +1,6 @@
 """`modalfw track`: a series of records in, each mode's trend and the alerts out."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,7 @@ from modalfw.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from modalfw.cli.inputs import Reading
     from modalfw.record import Record
     from modalfw.tracking import Tracking
     from modalfw.tracking.observation import Observation
@@ -33,8 +35,12 @@ def track(
     baseline: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The first N records are healthy. Default: a third.")
     ] = None,
+    temperature: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The temperature's column, if its heading does not say so.")
+    ] = None,
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
+    channels: shared.Channels = None,
     band: shared.Band = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -58,7 +64,7 @@ def track(
     if window is not None:
         checked_window(window)
     options, paths = shared.plugin_options(option), with_results(paths)
-    inputs = Inputs(paths, fs, geometry, options)
+    inputs = Inputs(paths, fs, geometry, options, channels)
     files = in_series_order(_without_outputs(inputs.files, out), paths)
     if not files:
         finish(0, len(inputs.failed) or 1)
@@ -66,15 +72,18 @@ def track(
         options, decomposer=decomposer, estimator=estimator, shape_encoder="none", band=band, model=model, device=device
     )
     settings = {} if all(map(is_stored, files)) else analysis_settings(engine.produced_by) | {"window": window}
-    update = Update(make_folder(out), files, baseline, settings, repr((fs, geometry and geometry.name, options)))
+    reading = repr((fs, channels, geometry and geometry.name, options))
+    reading = repr((fs, channels, temperature, geometry and geometry.name, options))
+    update = Update(make_folder(out), files, baseline, settings, reading)
+    read = partial(_read_with_temperature, inputs.reading, temperature) if temperature else inputs.read
 
     def items(file: Path) -> "Iterator[Item]":
         if is_stored(file) and window:
             raise InputError("A stored result holds no signals, so --window cannot cut it.")
         if window:
-            yield from cut_file(file, window, inputs.read)
+            yield from cut_file(file, window, read)
         else:
-            yield Result.load(file) if is_stored(file) else inputs.read(file)
+            yield Result.load(file) if is_stored(file) else read(file)
 
     def identify(record: "Record") -> Result:
         with limited_threads(threads or threads_for(record.acceleration.size)):
@@ -108,6 +117,24 @@ def track(
             run.report(out / _REPORT)
     _show(run, update.added, out)
     finish(len(run.observations), len(inputs.failed))
+
+
+def _read_with_temperature(reading: "Reading", column: str, file: Path) -> "Record":
+    """The column is read as if it were the only channel, and is left out of the record's channels."""
+    import numpy as np
+
+    from modalfw.opening import about
+    from modalfw.units import in_celsius
+
+    bare = reading.arguments | {"geometry": None}
+    readings = replace(reading, arguments=bare | {"channels": [column]}).read(file)
+    record = replace(reading, arguments=bare).read(file)
+    units = readings.units or [""] * len(readings.channel_names)
+    degrees = np.array(list(map(in_celsius, readings.acceleration.T, units)))
+    with about(file):
+        record = record.pick([name for name in record.channel_names if name not in readings.channel_names])
+        record, drawing = record.replace(temperature=degrees), reading.arguments["geometry"]
+        return drawing.put_on(record) if drawing else record
 
 
 def _without_outputs(files: list[Path], out: Path) -> list[Path]:

@@ -8,11 +8,20 @@ from modalfw_plugins.lazy import lazy
 if TYPE_CHECKING:
     from modalfw.stages import Factory
 
+_SUFFIXES = {
+    "npz:NpzReader": (".npz",),
+    "npy:NpyReader": (".npy",),
+    "delimited:DelimitedReader": (".csv", ".tsv", ".txt", ".asc", ".dat"),
+    "parquet:ParquetReader": (".parquet", ".pq"),
+    "mat:MatReader": (".mat",),
+    "hdf5:Hdf5Reader": (".h5", ".hdf5", ".hdf"),
+    "uff:UffReader": (".uff", ".unv", ".uf", ".bunv"),
+    "tdms:TdmsReader": (".tdms",),
+    "lvm:LvmReader": (".lvm",),
+    "miniseed:MiniseedReader": (".mseed", ".miniseed", ".msd"),
+}
+
 
 @hookimpl
 def modalfw_readers() -> "dict[str, Factory]":
-    return {
-        ".npz": lazy(__name__, "npz:NpzReader"),
-        ".csv": lazy(__name__, "delimited:DelimitedReader"),
-        ".tsv": lazy(__name__, "delimited:DelimitedReader"),
-    }
+    return {suffix: lazy(__name__, reader) for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}

@@ -5,23 +5,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from modalfw import InputError, Setup
+from modalfw import InputError
 from modalfw.limits import check_size
-from modalfw_plugins.readers.columns import record_arguments
+from modalfw.tables import table_arguments
+from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.layout import EMPTY_CELLS, HEAD_BYTES, Layout, find_layout, is_number
 from modalfw_plugins.readers.splitting import Pieces, split_text
 
 _BAD_CELL = re.compile(r"column #(\d+).*invalid value '(.*)'", re.DOTALL)
 _RAGGED = re.compile(r"Expected \d+ columns")
+_SPACE, _BLOCK_BYTES = ord(" "), 1 << 20
 
 
-class DelimitedReader:
-    def __init__(self, setup: Setup) -> None:
-        pass
-
+class DelimitedReader(PickingReader):
     def split(self, path: Path, rows: int) -> Pieces:
         with path.open("rb") as file:
             layout = find_layout(file.read(HEAD_BYTES))
@@ -35,12 +35,13 @@ class DelimitedReader:
                 table, warnings = _parse(file, layout)
             except pa.ArrowInvalid as error:
                 raise InputError(_cause(str(error), layout)) from error
-        return record_arguments(table, layout.labels, warnings)
+        return table_arguments(table.columns, layout.labels, self.wanted, warnings=warnings)
 
 
 def _parse(file: pa.OSFile, layout: Layout) -> tuple[pa.Table, list[str]]:
     def body() -> pa.NativeFile:
-        return file.get_stream(layout.start, file.size() - layout.start)
+        stream = file.get_stream(layout.start, file.size() - layout.start)
+        return _single_spaced(stream) if layout.delimiter == " " else stream
 
     try:
         return _table(body(), layout), []
@@ -67,6 +68,18 @@ def _parse(file: pa.OSFile, layout: Layout) -> tuple[pa.Table, list[str]]:
             )
         notes.append(f"Left out the incomplete last row, {row.text[:60]!r}.")
     return table, notes
+
+
+def _single_spaced(stream: pa.NativeFile) -> pa.NativeFile:
+    """Columns that are aligned with blanks, as Arrow takes them: one space between cells and none around a row."""
+    joined, rest = pa.BufferOutputStream(), b""
+    while (block := stream.read(_BLOCK_BYTES)) or rest:
+        text = rest + block
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 if block else len(text)
+        codes, rest = np.frombuffer(text[:end].replace(b"\t", b" "), np.uint8), text[end:]
+        codes = codes[(codes != _SPACE) | np.r_[False, codes[:-1] > _SPACE][: len(codes)]]
+        joined.write(codes[(codes != _SPACE) | np.r_[codes[1:] > _SPACE, False][: len(codes)]])
+    return pa.BufferReader(joined.getvalue())
 
 
 def _table(body: pa.NativeFile, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> pa.Table:

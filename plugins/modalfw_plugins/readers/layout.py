@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from modalfw import InputError
-from modalfw_plugins.readers.labels import Label, is_unit
+from modalfw.tables import Label
+from modalfw.units import quantity_of
 
 HEAD_BYTES = 1 << 20
 EMPTY_CELLS = ("", " ", "  ", "-", "--", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
@@ -15,6 +16,7 @@ _HEAD_LINES = 400
 _DELIMITERS = "\t;|, "  # the rarer in other roles, the earlier
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _DATA_LIKE = re.compile(r"\d|^#[A-Z]+[!?]")
+_BLANK_SEPARATED = re.compile(r'"[^"]*"|[^\s(\[]\S*\s[(\[][^\s)\]]+[)\]]|\S+')
 _INTEGER = re.compile(r"\d+")
 _COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -61,6 +63,8 @@ def is_number(cell: str) -> bool:
 
 
 def _cells(line: str, delimiter: str) -> Row:
+    if delimiter == " ":  # any run of blanks; a unit in brackets stays with its name
+        return [cell.strip('"') for cell in _BLANK_SEPARATED.findall(re.sub(r"^\s*([#%])\s*", r"\1", line))]
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
     except csv.Error:  # not text
@@ -81,6 +85,8 @@ def _delimiter(lines: list[str]) -> str:
         width, rows = _commonest_rows([_cells(line, delimiter) for line in last])
         if width < 2 or 2 * len(rows) < len(last):
             continue
+        if delimiter == "\t" and any(all(map(is_number, cell.split())) for cell in rows[0] if " " in cell):
+            continue  # blanks and tabs are mixed
         if delimiter == "," and all(_COMMA_NUMBER.fullmatch(",".join(row)) for row in rows) and _one_column(filled):
             break
         return delimiter
@@ -148,7 +154,7 @@ def _labels(above: list[Row], width: int, used: int) -> list[Label]:
 
 
 def _is_units_row(cells: Row) -> bool:
-    units = [cell for cell in cells if is_unit(cell) or cell in EMPTY_CELLS or cell[0] + cell[-1] in ("[]", "()")]
+    units = [cell for cell in cells if quantity_of(cell) or cell in EMPTY_CELLS or cell[0] + cell[-1] in ("[]", "()")]
     return 2 * len(units) > len(cells)
 
 

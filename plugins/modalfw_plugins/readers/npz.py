@@ -6,10 +6,10 @@ from typing import Any
 from modalfw import InputError, Setup
 from modalfw.archives import load_arrays
 from modalfw.arrays import read_only
-from modalfw.reading import GEOMETRY_FIELDS
+from modalfw.geometry import GEOMETRY_FIELDS
 from modalfw_plugins.readers.splitting import Pieces, split_npz
 
-_FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "start_time", "temperature")
+_FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "places", "start_time", "temperature")
 
 
 class NpzReader:

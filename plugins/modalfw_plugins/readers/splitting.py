@@ -3,9 +3,8 @@
 import io
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -14,9 +13,9 @@ from typing import IO
 import numpy as np
 
 from modalfw import InputError
+from modalfw.geometry import GEOMETRY_FIELDS
 from modalfw.limits import check_size
-from modalfw.reading import GEOMETRY_FIELDS
-from modalfw.registry import describe
+from modalfw.opening import parsed_as
 
 Pieces = Iterator[tuple[int, bytes]]
 
@@ -34,7 +33,7 @@ def split_text(path: Path, rows: int, header_bytes: int, columns: int) -> Pieces
 
 
 def split_npy(path: Path, rows: int) -> Pieces:
-    with _undamaged(), path.open("rb") as file:
+    with parsed_as("an .npy file of plain numbers"), path.open("rb") as file:
         array = _Rows(file)
         for start in range(0, array.length, rows):
             piece, content = array.read(start, start + rows), io.BytesIO()
@@ -44,7 +43,7 @@ def split_npy(path: Path, rows: int) -> Pieces:
 
 def split_npz(path: Path, rows: int) -> Pieces:
     """Arrays as long as the acceleration are cut with it. Fewer temperatures are spread evenly over the time."""
-    with _undamaged(), zipfile.ZipFile(path) as archive, ExitStack() as stack:
+    with parsed_as("an .npz file"), zipfile.ZipFile(path) as archive, ExitStack() as stack:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         if "acceleration" not in members:  # the reader says what it makes of the file
             check_size(sum(member.file_size for member in members.values()) / 4)
@@ -68,6 +67,26 @@ def split_npz(path: Path, rows: int) -> Pieces:
                     with piece.open(members[name].filename, "w", force_zip64=True) as file:
                         np.save(file, array.read(start * array.length // length, -(-stop * array.length // length)))
             yield stop - start, content.getvalue()
+
+
+def split_parquet(path: Path, rows: int) -> Pieces:
+    from pyarrow import Table, concat_tables, parquet
+
+    def written(table: Table) -> tuple[int, bytes]:
+        content = io.BytesIO()
+        parquet.write_table(table, content, compression="none", use_dictionary=False)
+        return table.num_rows, content.getvalue()
+
+    with parsed_as("a Parquet file"), parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        check_size(min(rows, file.metadata.num_rows) * file.metadata.num_columns)
+        waiting = file.schema_arrow.empty_table()
+        for batch in file.iter_batches(rows):
+            waiting = concat_tables([waiting, Table.from_batches([batch])])
+            if waiting.num_rows >= rows:
+                yield written(waiting.slice(0, rows))
+                waiting = waiting.slice(rows)
+        if waiting.num_rows:
+            yield written(waiting)
 
 
 class _Rows:
@@ -106,13 +125,3 @@ class _Rows:
     def _run(self, first: int, count: int) -> np.ndarray:
         self._file.seek(self._start + first * self._dtype.itemsize)
         return np.frombuffer(self._file.read(count * self._dtype.itemsize), self._dtype, count)
-
-
-@contextmanager
-def _undamaged() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        raise InputError(f"It is damaged or cut short ({describe(error)[:100]}).") from error

@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from modalfw import InputError
-from modalfw_plugins.readers.labels import Label
+from modalfw.errors import InputError
+from modalfw.tables.labels import Label
 
 _TIME_OF_DAY = r"(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d\d(?:[.,]\d+)?)"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(?P<zone>Z|[+-]\d\d(:?\d\d)?)?")
@@ -30,14 +29,36 @@ class Clock:
         return len(steps) > len(self.ticks) // 4 and bool((steps > 0).all())
 
 
-def counts_on(column: pa.ChunkedArray) -> bool:
+def counts_on(column: Any) -> bool:
     """Whether the values run one way, as no vibration does. A counter may start over now and then."""
     for part in (column[:4096], column):  # the cheap test first
-        steps = np.diff(part.drop_null().to_numpy())
+        values = np.asarray(part, float)
+        steps = np.diff(values[np.isfinite(values)])
         against, along = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
-        if against > along / 12:
+        if against > along / 12 and np.count_nonzero(steps == 1) < 0.7 * len(steps):
             return False
     return bool(along >= max(7, len(steps) / 5000))
+
+
+def best_clock(clocks: list[Clock]) -> Clock | None:
+    """The finest clock with a known unit; without one, a counter that never starts over still shows missing rows."""
+    usable = [clock for clock in clocks if clock.seconds] or [clock for clock in clocks if clock.rises_throughout]
+    if len(usable) < 2:
+        return usable[0] if usable else None
+    return max(usable, key=lambda clock: len(np.unique(clock.ticks[:4096])))
+
+
+def stamp_clock(stamps: np.ndarray, title: str, zone: str = "") -> Clock:
+    """From NumPy's dates or durations. `zone` is the dates' offset, such as `+00:00`."""
+    known = stamps[~np.isnat(stamps)][:1]
+    if not len(known):
+        return Clock(title, np.full(len(stamps), np.nan), None)
+    start_time = iso_time(known[0]) + zone if stamps.dtype.kind == "M" else None
+    return Clock(title, (stamps - known) / np.timedelta64(1, "ns"), 1e-9, start_time)
+
+
+def iso_time(stamp: np.datetime64) -> str:
+    return str(stamp.astype("datetime64[us]")).removesuffix(".000000")
 
 
 def numeric_clock(ticks: np.ndarray, label: Label, title: str, first: bool) -> Clock:
@@ -59,8 +80,11 @@ def numeric_clock(ticks: np.ndarray, label: Label, title: str, first: bool) -> C
     return Clock(title, ticks, seconds, start_time, tuple(notes))
 
 
-def text_clock(column: pa.ChunkedArray, title: str) -> Clock | None:
-    """Timestamps. A date that is not ISO 8601 may be ambiguous, so then only the time of day is read."""
+def text_clock(column: Any, title: str) -> Clock | None:
+    """From an Arrow column of text. A date that is not ISO 8601 may be ambiguous, so only its time of day is read."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     head = [cell.strip() for cell in column.drop_null()[:1].to_pylist()]
     if not head or not (time := re.search(_TIME_OF_DAY, head[0])):
         return None

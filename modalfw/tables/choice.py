@@ -1,0 +1,100 @@
+"""Which columns become channels: those that the user picks, or else those that may hold vibration."""
+
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from modalfw.errors import InputError
+from modalfw.tables.labels import Label, loosely
+from modalfw.units import quantity_of
+
+Wanted = Sequence[str | int] | None
+_LISTED = 12
+_PROBES, _STRETCHES = 2000, 20
+_NONE = np.zeros(0, int)
+
+
+def wanted_channels(channels: Any) -> Wanted:
+    """What the user gave, as a list."""
+    if channels is None:
+        return None
+    items = list(channels) if isinstance(channels, Iterable) and not isinstance(channels, str) else [channels]
+    if not items or not all(isinstance(item, str | Integral) and not isinstance(item, bool) for item in items):
+        raise InputError(f"The channels to pick must be names or positions, not {channels!r}.")
+    return [item if isinstance(item, str) else int(item) for item in items]
+
+
+def picked(wanted: Sequence[str | int], names: Sequence[str], usual: Sequence[int] | None = None) -> list[int]:
+    """Positions in `names`. Numbers and patterns go by the `usual` channels; a name also reaches the others."""
+    usual = usual or range(len(names))
+    positions = [position for item in wanted for position in _matches(item, names, usual)]
+    return list(dict.fromkeys(positions))
+
+
+def _matches(item: str | int, names: Sequence[str], usual: Sequence[int]) -> list[int]:
+    if isinstance(item, int):
+        if 0 <= item < len(usual):
+            return [usual[item]]
+        raise InputError(f"There is no channel at position {item}; the positions are 0 to {len(usual) - 1}.")
+    if item in names:
+        return [names.index(item)]
+    if "," in item:
+        return [position for part in item.split(",") if part for position in _matches(part.strip(), names, usual)]
+    if span := re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", item):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if 1 <= first <= last <= len(usual):
+            return list(usual[first - 1 : last])
+        raise InputError(f"There is no channel {item}; the numbers are 1 to {len(usual)}.")
+    pattern = re.compile(".*".join(map(re.escape, loosely(item).split("*"))))
+    found = [position for position, name in enumerate(names) if pattern.fullmatch(loosely(name))]
+    if not found:
+        raise InputError(f"There is no channel {item!r}; there are {listed(names)}.")
+    return [position for position in found if position in usual] or found
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+
+
+def quantities(labels: Sequence[Label], columns: Sequence[Any]) -> list[str]:
+    """For each column: `temperature`, `load`, `other`, or nothing if it may be vibration."""
+    accelerations = sum(quantity_of(label.unit) == "acceleration" for label in labels)
+    found = []
+    for label, column in zip(labels, columns, strict=True):
+        quantity = label.quantity
+        if not quantity and label.words in (["t"], ["tmp"], ["tc"]) and is_slow(column):
+            quantity = "temperature"
+        elif quantity in ("velocity", "length", "voltage") and accelerations > 1:
+            quantity = "other"
+        found.append(quantity if quantity in ("temperature", "load", "other") else "")
+    return found
+
+
+def is_slow(column: Any) -> bool:
+    """Whether the values mostly drift, or are held between rare readings, as a temperature is."""
+    probes, following = _sampled(column)
+    if not len(probes):
+        return False
+    means = probes[: len(probes) // _STRETCHES * _STRETCHES].reshape(_STRETCHES, -1).mean(1)
+    return bool(means.var() > 0.75 * probes.var() or np.mean(probes == following) > 0.9)
+
+
+def roughness(column: Any) -> float:
+    """The size of a step from one sample to the next, over the spread of the values. NaN if they do not vary."""
+    probes, following = _sampled(column)
+    return float((following - probes).std() / probes.std()) if len(probes) else np.nan
+
+
+def _sampled(column: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Some values from all over a long column that varies, in order and of unit size, and the value after each."""
+    values = np.asarray(column)
+    rows = np.sort(np.random.default_rng(0).integers(0, len(values) - 1, _PROBES)) if len(values) >= 256 else _NONE
+    pairs = np.array([values[rows], values[rows + 1]], float)
+    pairs = pairs[:, np.isfinite(pairs).all(0)]
+    if pairs.shape[1] < 10 * _STRETCHES or pairs[0].min() == pairs[0].max():
+        return _NONE, _NONE
+    probes, following = pairs / np.abs(pairs).max()
+    return probes, following

@@ -1,0 +1,71 @@
+"""HDF5 files, which include MATLAB's from version 7.3."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from modalfw.opening import parsed_as
+from modalfw_plugins.readers.base import PickingReader
+from modalfw_plugins.readers.variables import Variable, own_facts, variable_arguments
+
+_SMALL = 4096  # items in what may be a rate, a unit or a list of names
+
+
+class Hdf5Reader(PickingReader):
+    known_options = ("variable",)
+
+    def read(self, path: Path) -> dict[str, Any]:
+        with parsed_as("an HDF5 file"), h5py.File(path, "r") as file:
+            variables = list(_variables(file, {}, {file.id}))
+            return variable_arguments(variables, self.wanted, self.options.get("variable"), path.suffix.lower())
+
+
+def _variables(group: h5py.Group, inherited: Mapping[str, Any], seen: set[Any]) -> Iterator[Variable]:
+    """Only what is stored in the file itself: links and datasets that point to other files are passed over."""
+    names = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
+    members = {name: group[name] for name in sorted(names, key=_natural) if not name.startswith("#")}
+    datasets = {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, h5py.Dataset) and member.size and not member.external and not member.is_virtual
+    }
+    facts = {**inherited, **group.attrs} | {name: _small(one) for name, one in datasets.items() if one.size <= _SMALL}
+    for dataset in datasets.values():
+        path, own = dataset.name.lstrip("/"), own_facts(facts, dict(dataset.attrs))
+        shape = tuple(size for size in dataset.shape if size > 1)
+        for field in dataset.dtype.names or ():
+            if dataset.dtype[field].base.kind in "fiu":
+                load = partial(dataset.fields(field).__getitem__, ())
+                yield Variable(f"{path}/{field}", shape + dataset.dtype[field].shape, load, own)
+        if dataset.dtype.kind in "fiu" and not _is_matlab_text(dataset):
+            yield Variable(path, shape, partial(_load, dataset), own)
+    for member in members.values():
+        if isinstance(member, h5py.Group) and member.id not in seen:
+            seen.add(member.id)
+            yield from _variables(member, facts, seen)
+
+
+def _natural(name: str) -> tuple[str, int, str]:
+    """Sorts `ch2` before `ch10`."""
+    return name.rstrip("0123456789"), len(name), name
+
+
+def _load(dataset: h5py.Dataset) -> np.ndarray:
+    return dataset[()].T if "MATLAB_class" in dataset.attrs else dataset[()]  # MATLAB stores by column
+
+
+def _is_matlab_text(dataset: h5py.Dataset) -> bool:
+    return bool(dataset.attrs.get("MATLAB_class") in (b"char", "char"))
+
+
+def _small(dataset: h5py.Dataset) -> Any:
+    if _is_matlab_text(dataset):
+        return ["".join(map(chr, row)).strip("\0") for row in np.atleast_2d(_load(dataset))]
+    if h5py.check_ref_dtype(dataset.dtype) is h5py.Reference:  # a MATLAB cell array
+        cells = [dataset.file[reference] for reference in np.ravel(dataset[()]) if reference]
+        return ["".join(_small(cell)) for cell in cells if _is_matlab_text(cell) and cell.size <= _SMALL]
+    return dataset[()]
