@@ -3,7 +3,7 @@
 import logging
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _CONNECT_S, _NO_WORKERS_S = 10, 60
 _LOOPBACK = "127.0.0.1"
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"  # the command stops its workers
 _AGAIN = "Finished results are kept; run the command again for the rest."
 _ANY_CLUSTER = {"distributed.admin.large-graph-warning-threshold": "1GB"}  # a model's weights go with each batch
 _OWN_CLUSTER = {
@@ -55,7 +56,7 @@ class OnCluster:
         if not find_spec("distributed"):
             raise InputError('--workers and --scheduler need Dask; install the extra with pip install ".[cluster]".')
 
-    def __call__(self, job: Job, tasks: Iterator[Task]) -> Iterator[Outcome]:
+    def __call__(self, job: Job, tasks: Iterator[Task]) -> Generator[Outcome, None, None]:
         packed = pickle.dumps(replace(job, threads=job.threads or 1))
         if batches := Batches(tasks, self.records, len(packed)):
             with self._client() as client:
@@ -68,9 +69,8 @@ class OnCluster:
 
         with ExitStack() as stack:
             stack.enter_context(dask.config.set(_ANY_CLUSTER | ({} if self.scheduler else _OWN_CLUSTER)))
-            log = logging.getLogger("distributed")
-            stack.callback(log.setLevel, log.level)
-            log.setLevel(logging.CRITICAL + 1)  # what goes wrong is told in one line instead
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable()  # what goes wrong is told in one line instead
             try:
                 address = self.scheduler or stack.enter_context(
                     LocalCluster(
@@ -81,6 +81,7 @@ class OnCluster:
                         scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
                         memory_limit=0,  # so a large record is never paused, and nothing is spilled to disk
                         local_directory=stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)),
+                        preload=[_IGNORE_CTRL_C],
                         silence_logs=logging.CRITICAL + 1,
                     )
                 )

@@ -1,7 +1,8 @@
 """One run of `identify`: which records need work, and storing and showing what comes of each."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,12 +19,12 @@ from modalfw.errors import InputError, ModalError
 from modalfw.files import atomic_write, remove_abandoned
 from modalfw.outputs import check_replaceable, is_own, output_path
 
-Runner = Callable[[Job, Iterator[Task]], Iterable[Outcome]]
+Runner = Callable[[Job, Iterator[Task]], Generator[Outcome, None, None]]
 _MOST_SHOWN = 10  # records; a larger run shows its progress in place of their tables
 
 
-def one_by_one(job: Job, tasks: Iterator[Task]) -> Iterator[Outcome]:
-    return map(job.run, tasks)
+def one_by_one(job: Job, tasks: Iterator[Task]) -> Generator[Outcome, None, None]:
+    yield from map(job.run, tasks)
 
 
 class Run:
@@ -39,9 +40,10 @@ class Run:
         remove_abandoned(self._out)
         with TemporaryFile(dir=self._out) as spool, Counter("records", len(files), not self._shown) as self._counter:
             self._summary = Summary(spool, len(files))
-            for outcome in runner(self._job, self._tasks()):
-                self._store(outcome)
-                self._tell(outcome)
+            with closing(runner(self._job, self._tasks())) as outcomes:
+                for outcome in outcomes:
+                    self._store(outcome)
+                    self._tell(outcome)
             summary = self._summary.save(self._out, self._inputs.protected) if len(files) > 1 else None
         if len(files) > 1 or (self.done and self._inputs.failed):
             self._conclude(summary)
