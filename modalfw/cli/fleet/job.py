@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -63,9 +63,9 @@ class Job:
             "plugins": made["plugins"],
             "engine": {key: value for key, value in made["settings"].items() if key != "device"},
             "reader": reader and [reader.provider, reader.version, self.reading.options.get(suffix)],
-            "reading": self.reading.arguments,
+            "reading": _plain(self.reading.arguments),
         }
-        return hashlib.sha256(json.dumps(_plain(settings)).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
     def run(self, task: Task) -> Outcome:
         outcome = Outcome(task)
@@ -121,13 +121,13 @@ def _responses(result: Result) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """In JSON types and a fixed order."""
+    """In JSON types. A mapping keeps its order, which in a geometry may be that of the channels."""
     if isinstance(value, Mapping):
-        return [[str(key), _plain(value[key])] for key in sorted(value, key=str)]
+        return _plain(list(value.items()))
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
-    if isinstance(value, str | int | float | None):
-        return value
-    return _plain(vars(value)) if hasattr(value, "__dict__") else repr(value)
+    if is_dataclass(value):
+        return _plain([getattr(value, part.name) for part in fields(value)])
+    return value if isinstance(value, str | int | float | None) else repr(value)
