@@ -16,7 +16,7 @@ from modalfw.files import atomic_write
 from modalfw.training import History, Settings, prepare, train
 from modalfw.training.presets import resolve
 
-_MARKS = [*range(25, 200, 25), *range(200, 5001, 100)]  # epochs at which the weights are kept for scoring
+_MARKS = [*range(50, 1000, 50), *range(1000, 5001, 100)]  # epochs at which the weights are kept for scoring
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Variant:
 
 
 PUBLISHED, BRIDGE = "published", "bridge"
-SEEDS = (PUBLISHED, "seed-1", "seed-2")
+SEEDS = ("seed-0", "seed-1", "seed-2")
 VARIANTS = {
-    PUBLISHED: Variant("Published"),
+    "seed-0": Variant("Published"),
     "seed-1": Variant("Published, seed 1", seed=1),
     "seed-2": Variant("Published, seed 2", seed=2),
     "no-gnn": Variant("No GNN", {"network": "no-gnn"}),
@@ -94,8 +94,20 @@ class Run:
             file.write(json.dumps(spent).encode())
 
 
+def plan(work: Path, trusses: Split, few: int, bridge: Split | None, samples: int, device: str) -> dict[str, Run]:
+    """All runs by name. The variants train on the first `few` trusses; if that is all, the published run is seed 0."""
+
+    def run(name: str, variant: Variant, split: Split) -> Run:
+        return Run(work / f"{name}-on-{len(split.training)}", variant, split, {"samples": samples}, device)
+
+    published, subset = VARIANTS[SEEDS[0]], replace(trusses, training=trusses.training[:few])
+    runs = {PUBLISHED: run(SEEDS[0], published, trusses)}
+    runs |= {name: run(name, variant, subset) for name, variant in VARIANTS.items()}
+    return runs | ({BRIDGE: run(BRIDGE, published, bridge)} if bridge else {})
+
+
 def equal_epochs(runs: Mapping[str, Run]) -> int:
-    """The last mark that every run on the trusses has reached."""
+    """The last mark that every variant has reached."""
     return max(set.intersection(*(set(runs[name].cpu_seconds) for name in VARIANTS)), default=0)
 
 
@@ -107,7 +119,7 @@ def train_in_turns(runs: Mapping[str, Run], targets: Mapping[str, int], minutes:
         run = runs[name]
         run.advance(next(mark for mark in marks if mark > run.epochs))
         print(f"{name}: {run.epochs} epochs, {run.cpu_seconds[run.epochs] / 60:.1f} CPU minutes", flush=True)
-        if name != PUBLISHED:  # whose earlier weights show the course of training
+        if run.folder != runs[PUBLISHED].folder:  # whose earlier weights show the course of training
             for mark in run.cpu_seconds:
                 if mark < (run.epochs if name == BRIDGE else equal_epochs(runs)):
                     shutil.rmtree(run.model(mark), ignore_errors=True)

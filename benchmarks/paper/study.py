@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cases
 import torch
-from runs import BRIDGE, PUBLISHED, VARIANTS, Run, Variant, train_in_turns
+from runs import BRIDGE, PUBLISHED, plan, train_in_turns
 
 from modalfw import ModalError
 from modalfw.cli.threads import limited_threads
@@ -21,12 +21,13 @@ from modalfw.simulation.paper_trusses import COUNT, SAMPLES
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("--work", type=Path, required=True, help="for the weights and checkpoints, up to 6 GB")
+    add("--work", type=Path, required=True, help="for the weights and checkpoints, up to 9 GB")
     add("--out", type=Path, help="for the tables and figures; default: WORK/report")
     add("--page", type=Path, help="a Markdown page whose marked tables are replaced")
     add("--bridge", type=Path, help="the laboratory bridge's folder; without it, that study is left out")
     add("--epochs", type=int, default=5000, help="of the published configuration, on the trusses and on the bridge")
     add("--variant-epochs", type=int, help="of the other runs; default: as many")
+    add("--variant-trusses", type=int, default=COUNT, help="that the other runs train on; default: all")
     add("--minutes", type=float, default=math.inf, help="start no more training after this long; 0 only reports")
     add("--no-report", action="store_true", help="only train")
     add("--trusses", type=int, default=COUNT, help="fewer, for a trial")
@@ -34,16 +35,14 @@ def arguments() -> argparse.Namespace:
     add("--device", default="cpu")
     options = parser.parse_args()
     options.variant_epochs = options.epochs if options.variant_epochs is None else options.variant_epochs
-    if not 1 <= options.variant_epochs <= options.epochs or options.trusses < 5:
-        parser.error("--variant-epochs must be from 1 to --epochs, and --trusses at least 5")
+    if not 1 <= options.variant_epochs <= options.epochs or options.trusses < 5 or options.variant_trusses < 1:
+        parser.error("--variant-epochs must be from 1 to --epochs, --trusses from 5, and --variant-trusses from 1")
     return options
 
 
 def study(options: argparse.Namespace) -> None:
-    trusses, shared = cases.trusses(options.trusses), ({"samples": options.samples}, options.device)
-    runs = {name: Run(options.work / name, variant, trusses, *shared) for name, variant in VARIANTS.items()}
-    if options.bridge:
-        runs[BRIDGE] = Run(options.work / BRIDGE, Variant("Published"), cases.bridge(options.bridge), *shared)
+    trusses, bridge = cases.trusses(options.trusses), options.bridge and cases.bridge(options.bridge)
+    runs = plan(options.work, trusses, options.variant_trusses, bridge, options.samples, options.device)
     targets = {name: options.epochs if name in (PUBLISHED, BRIDGE) else options.variant_epochs for name in runs}
     train_in_turns(runs, targets, options.minutes)
     if not options.no_report:

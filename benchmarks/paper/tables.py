@@ -8,7 +8,6 @@ import numpy as np
 from scoring import Scores
 
 MEASURES = ("Matched %", "MAC", "Frequency error %", "Damping error %")
-_DECIMALS = (0, 3, 2, 0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,12 @@ def filled(page: str, tables: Mapping[str, str]) -> str:
 
 
 def _cells(means: np.ndarray, spreads: np.ndarray) -> list[str]:
-    return [
-        f"{mean:.{decimals}f} ± {spread:.{decimals}f}" if np.isfinite(mean) else "-"
-        for mean, spread, decimals in zip(means, spreads, _DECIMALS, strict=True)
-    ]
+    """To the first digit of the spread."""
+    cells = []
+    for mean, spread in zip(means, spreads, strict=True):
+        if spread > 1e-9:
+            decimals = int(np.clip(-np.floor(np.log10(spread)), 0, 4))
+            cells.append(f"{mean:.{decimals}f} ± {spread:.{decimals}f}")
+        else:
+            cells.append(np.format_float_positional(mean, 3, fractional=False, trim="-") if np.isfinite(mean) else "-")
+    return cells
