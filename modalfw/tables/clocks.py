@@ -25,8 +25,11 @@ class Clock:
 
     @property
     def rises_throughout(self) -> bool:
+        """By whole or mostly equal steps; a quantity that drifts upwards must not be taken to time the rows."""
         steps = np.diff(self.ticks[np.isfinite(self.ticks)])
-        return len(steps) > len(self.ticks) // 4 and bool((steps > 0).all())
+        if len(steps) <= len(self.ticks) // 4 or not (steps > 0).all():
+            return False
+        return bool((steps == steps.round()).all() or np.isclose(steps, np.median(steps), 1e-3, 0).mean() > 0.7)
 
 
 def counts_on(column: Any) -> bool:
