@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from modalfw.drawings import Drawing
 from modalfw.engine import Engine
 from modalfw.errors import InputError
 from modalfw.reading import read
@@ -26,10 +27,12 @@ def each(measurements: Iterable[Measurement], caller: str) -> Iterator[Measureme
     return iter(measurements)
 
 
-def identified(measurement: Measurement, engine: Engine) -> Result:
+def identified(measurement: Measurement, engine: Engine, drawing: Drawing | None = None) -> Result:
     """A result as it is; a record identified."""
     if isinstance(measurement, str | os.PathLike):
         if Path(measurement).suffix.lower() == ".json":
             return Result.load(measurement)
         measurement = read(measurement, registry=engine.registry)
+    if drawing and isinstance(measurement, Record):
+        measurement = drawing.put_on(measurement)
     return measurement if isinstance(measurement, Result) else engine.identify(measurement)

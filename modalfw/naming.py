@@ -1,6 +1,7 @@
 """Names of records and sensors, for work that spans several records."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,15 @@ from modalfw.record import default_names
 def natural_key(name: str) -> list[str | int]:
     """Sorts `run-2` before `run-10`."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """With a number after each repeat. Names that come later leave the earlier ones as they are."""
+    uses, distinct = Counter[str](), []
+    for name in names:
+        uses[name] += 1
+        distinct.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
+    return distinct
 
 
 def are_unnamed(channels: Sequence[str]) -> bool:

@@ -80,7 +80,3 @@ def _record(arguments: dict[str, Any], fs: float | None, drawing: Drawing | None
 def _finished(record: Record, wanted: Wanted, drawing: Drawing | None) -> Record:
     record = record if wanted else screened(record)
     return drawing.put_on(record) if drawing else record
-
-
-def _matched(drawing: Drawing, channel_names: Sequence[str]) -> dict[str, Any]:
-    return vars(drawing.geometry_of(channel_names))

@@ -12,6 +12,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from modalfw.cleaning import MIN_SAMPLES
 from modalfw.errors import InputError
+from modalfw.opening import about
 from modalfw.reading import read
 from modalfw.record import Record, later_time
 from modalfw.registry import Registry, blamed, installed_plugins
@@ -85,7 +86,7 @@ def cut_file(
 def _cropped(whole: Record, seconds: float) -> Iterator[Record]:
     windowing, warnings = Windowing(seconds, whole.fs), list(whole.warnings)
     if whole.temperature is not None and len(whole.acceleration) > windowing.length:
-        warnings.append("Every window has the mean temperature of the whole file; in CSV or npz each has its own.")
+        warnings.append("Every window has the whole file's mean temperature; in CSV, npz or Parquet each has its own.")
     for first in range(0, len(whole.acceleration), windowing.length):
         samples = whole.acceleration[first : first + windowing.length]
         if len(samples) >= windowing.least:
@@ -124,16 +125,13 @@ def _pieces(
     path: Path, reader: Splitter, read_file: ReadFile, length: int, least: int
 ) -> Generator[Record | InputError, None, None]:
     """Each piece is read as a file, so it is treated just as a whole record is. The errors do not name the file."""
-    with TemporaryDirectory() as folder, blamed("reader", path.suffix.lower()):
+    with TemporaryDirectory() as folder, about(path), blamed("reader", path.suffix.lower()):
         piece = Path(folder, path.name)
-        try:
-            for rows, content in reader.split(path, length):
-                if rows < least:
-                    return
-                piece.write_bytes(content)
-                try:
-                    yield read_file(piece)
-                except InputError as error:
-                    yield InputError(str(error).removeprefix(f"{piece}: "))
-        except (InputError, OSError) as error:
-            raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        for rows, content in reader.split(path, length):
+            if rows < least:
+                return
+            piece.write_bytes(content)
+            try:
+                yield read_file(piece)
+            except InputError as error:
+                yield InputError(str(error).removeprefix(f"{piece}: "))

@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
+import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ import chain
 import modalfw
 from modalfw import InputError, Record, Result
 from modalfw.mode import mac
+from modalfw.stored import result_schema
 from stand_ins import stand_in
 
 HERITAGE = Path(__file__).parents[2] / "shared" / "data" / "heritage_court"
@@ -136,6 +138,16 @@ def test_a_dead_reference_leaves_the_other_and_a_silent_setup_does_no_harm(engin
     assert mode.sensor_shape == pytest.approx([1, -0.5, np.nan, 0.5, -0.25], nan_ok=True)
 
 
+def test_without_a_geometry_stated_places_or_picked_columns_tell_the_references(engine):
+    first = stand_in("first", [3.0], [[1, 0.5]], ["ch1", "ch2"], places=["1+Z", "2+Z"])
+    second = stand_in("second", [3.0], [[1, -0.5]], ["ch1", "ch2"], places=["2-Z", "3+Z"])
+    result = modalfw.merge([first, second], engine=engine)
+    assert result.source["channel_names"] == ["1+Z", "2+Z", "3+Z"]
+    assert result.modes[0].sensor_shape == pytest.approx([1, 0.5, 0.25])
+    picks = [Record(chain.ambient(seed=first), chain.FS).pick([first, first + 1, first + 2]) for first in (0, 2)]
+    assert_five_modes(modalfw.merge(picks, engine=engine))
+
+
 def test_what_cannot_be_merged_is_named(engine):
     low = part("low", [1, 2])
     numbered = replace(low, source={**low.source, "channel_names": ["ch1", "ch2"]})
@@ -157,7 +169,9 @@ def test_the_command_takes_records_or_results(run):
     assert ran.status == 0 and "2 setups, 5 sensors, 1 shared: 5 modes" in ran.out
     direct = Result.load("out/merged.json")
     assert_five_modes(direct)
-    assert json.loads(Path("out/merged.json").read_text())["sensors"][2]["node"] == 3
+    stored = json.loads(Path("out/merged.json").read_text())
+    jsonschema.validate(stored, result_schema())
+    assert stored["sensors"][2]["node"] == 3
     assert "joined from 2 setups" in Path("out/merged.html").read_text()
 
     run("identify in --out stored")

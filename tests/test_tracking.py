@@ -204,6 +204,20 @@ def test_the_command_follows_a_growing_file_through_windows(run):
     assert np.ptp(tracks["frequency_hz"]) > 0.4 and tracks["change_percent"].abs().max() < 0.7
 
 
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_a_named_column_gives_the_temperature(run, noise):
+    readings = np.linspace(10, 12, 10000) ** 2 / 10 + noise * np.random.default_rng(0).standard_normal(10000)
+    pd.DataFrame(chain.ambient(200), columns=list("abcde")).assign(air_temp=30.0, probe7=readings).to_csv(
+        "a.csv", index=False
+    )
+    assert run("track a.csv --fs 50 --temperature probe7 --out out").status == 0
+    (observation,) = Tracking.load("out").observations
+    assert observation.temperature == pytest.approx(readings.mean()) and observation.sensors == tuple("abcde")
+    assert observation.figures[:, 0] == pytest.approx(chain.FREQUENCIES, rel=0.01)
+    ran = run("track a.csv --fs 50 --temperature probe8 --out other")
+    assert ran.status == 2 and "probe8" in ran.err
+
+
 @pytest.mark.skipif(not LAB_BRIDGE.exists(), reason="needs the laboratory bridge records")
 def test_lab_bridge_pull_tests(engine):
     pulls = {

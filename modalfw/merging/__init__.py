@@ -1,12 +1,13 @@
 """Roving setups: the modes of several records, joined through the sensors that they share."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from modalfw.drawings import Drawing, GeometrySource, read_geometry
 from modalfw.engine import Engine
 from modalfw.errors import InputError
 from modalfw.geometry import AXES, Geometry
@@ -14,11 +15,10 @@ from modalfw.measurements import Measurement, chosen_engine, each, identified
 from modalfw.merging.gluing import Part, glue
 from modalfw.merging.grouping import Member, group_modes
 from modalfw.merging.pooling import pooled_figures
-from modalfw.merging.sensors import Joined, Layout, join_sensors, named_channels
+from modalfw.merging.sensors import Joined, Layout, check_named, join_sensors
 from modalfw.mode import Mode, Rejected
-from modalfw.naming import natural_key
+from modalfw.naming import distinct_names, natural_key
 from modalfw.pairing import ModeTable
-from modalfw.reading import GEOMETRY_FIELDS, GeometrySource, _matched, read_geometry
 from modalfw.result import Result
 
 _POOR_MAC = 0.8
@@ -34,14 +34,15 @@ def merge(
     """Join setups into one result. Each is a record, a result, or the path of either.
 
     Sensors on the same node and direction are the references, or without a geometry those of the same name.
-    `geometry` places the channels of all setups by name. `settings` are those of `Engine`.
+    `geometry` places the channels of all setups, in place of their own. `settings` are those of `Engine`.
     """
     engine = chosen_engine(engine, settings)
-    results = [replace(identified(setup, engine), record=None) for setup in each(setups, "merge")]
+    drawing = None if geometry is None else read_geometry(geometry)
+    results = [replace(identified(setup, engine, drawing), record=None) for setup in each(setups, "merge")]
     if len(results) < 2:
         raise InputError(f"Merging needs two setups or more, not {len(results)}.")
     results.sort(key=lambda result: (natural_key(result.source["name"]), [m.frequency_hz for m in result.modes]))
-    layouts = _layouts(results, geometry)
+    layouts = _layouts(results, drawing)
     joined = join_sensors(layouts)
     survey = _Survey([layout.name for layout in layouts], results, joined)
     groups = group_modes(survey.tables, joined.placements)
@@ -106,8 +107,8 @@ class _Survey:
     def warnings(self, modes: Sequence[Mode]) -> Iterable[str]:
         for name, result in zip(self.names, self.results, strict=True):
             yield from (f"{name}: {warning}" for warning in result.warnings)
-        if self.joined.setups_at.all():
-            yield "Every setup has the same sensors, so they were averaged as repeats; none was taken as moved."
+        if self.joined.setups_at.all(1).any():
+            yield "One setup has every sensor, so the others were averaged with it; no sensor was taken as moved."
         for mode in modes:
             macs = {seen["name"]: seen["mac"] for seen in mode.extra["setups"]}
             subject = f"The mode at {mode.frequency_hz:.4g} Hz"
@@ -147,20 +148,16 @@ class _Survey:
         ]
 
 
-def _layouts(results: Sequence[Result], geometry: GeometrySource | None) -> list[Layout]:
-    uses, so_far = Counter(result.source["name"] for result in results), Counter[str]()
-    layouts = []
-    for result in results:
-        so_far[name := result.source["name"]] += 1
-        name = name if uses[name] == 1 else f"{name} ({so_far[name]})"
-        layouts.append(Layout(name, result.source["channel_names"], result.geometry))
-    if geometry is None:
-        return layouts
-    channels = named_channels(layouts)
-    whole = Geometry.checked(channels, **dict.fromkeys(GEOMETRY_FIELDS) | _matched(read_geometry(geometry), channels))
-    return [
-        layout._replace(geometry=whole.pick([channels.index(name) for name in layout.channels])) for layout in layouts
+def _layouts(results: Sequence[Result], drawing: Drawing | None) -> list[Layout]:
+    names = distinct_names([result.source["name"] for result in results])
+    layouts = [
+        Layout(name, result.source["channel_names"], result.source.get("places"), result.geometry)
+        for name, result in zip(names, results, strict=True)
     ]
+    if not drawing:
+        return layouts
+    check_named(layouts)
+    return [layout._replace(geometry=drawing.geometry_of(layout.channels, layout.places)) for layout in layouts]
 
 
 def _on_all_nodes(modes: Sequence[Mode], geometry: Geometry, engine: Engine) -> list[Mode]:

@@ -1,5 +1,6 @@
 """The sensors of all setups, each once. Those that several setups share are the references."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from modalfw.geometry import Geometry
 from modalfw.naming import are_unnamed, natural_key, place_name
 
 _PARALLEL = np.cos(np.radians(2))
+_NEGATIVE = re.compile(r"-(?=[XYZ]$)")
 _SAME_POINT = 1e-4  # of the structure's size
 
 
@@ -22,6 +24,7 @@ class Layout(NamedTuple):
 
     name: str
     channels: Sequence[str]
+    places: Sequence[str] | None  # as in `Record`
     geometry: Geometry | None
 
 
@@ -60,22 +63,33 @@ def join_sensors(layouts: Sequence[Layout]) -> Joined:
     return joined
 
 
-def named_channels(layouts: Sequence[Layout]) -> list[str]:
-    """Every channel name, once."""
-    for layout in layouts:
-        if are_unnamed(layout.channels):
-            raise InputError(
-                f"The channels of {layout.name!r} are only numbered, so its references are unknown; "
-                "name each channel after its place, or store a geometry in each record."
-            )
-    return sorted({name for layout in layouts for name in layout.channels}, key=lambda name: (natural_key(name), name))
+def check_named(layouts: Sequence[Layout]) -> None:
+    """Refuse setups whose channels are told apart by their column alone."""
+    numbered = [layout.name for layout in layouts if are_unnamed(layout.channels) and not layout.places]
+    if len(numbered) > 1:
+        raise InputError(
+            f"The channels of {numbered[0]!r} are only numbered, so its references are unknown; "
+            "name each channel after its place, or store a geometry in each record."
+        )
 
 
 def _by_name(layouts: Sequence[Layout]) -> Joined:
-    names = named_channels(layouts)
+    """Or by the node and direction that each file states, unless those merely number the columns."""
+    stated = [[_NEGATIVE.sub("+", place) for place in layout.places or ()] for layout in layouts]
+    distinct = all(len({*own} - {""}) == len(layout.channels) for own, layout in zip(stated, layouts, strict=True))
+    if distinct and len({place for own in stated for place in own}) > max(map(len, stated)):
+        labels: list[Sequence[str]] = list(stated)
+        signs = [
+            np.where(np.array(own) == layout.places, 1.0, -1.0) for own, layout in zip(stated, layouts, strict=True)
+        ]
+    else:
+        check_named([layout._replace(places=None) for layout in layouts])
+        labels, signs = [layout.channels for layout in layouts], [np.ones(len(layout.channels)) for layout in layouts]
+    names = sorted({name for own in labels for name in own}, key=lambda name: (natural_key(name), name))
     numbers = {name: number for number, name in enumerate(names)}
-    placed = [np.array([numbers[name] for name in layout.channels]) for layout in layouts]
-    return Joined(names, None, [Placement(sensors, np.ones(len(sensors))) for sensors in placed])
+    return Joined(
+        names, None, list(map(Placement, [np.array([numbers[name] for name in own]) for own in labels], signs))
+    )
 
 
 def _by_place(layouts: Sequence[Layout], drawings: Sequence[Geometry]) -> Joined:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from modalfw.engine import Engine
 from modalfw.errors import InputError
 from modalfw.files import atomic_write
 from modalfw.measurements import Measurement, chosen_engine, each, identified
+from modalfw.naming import distinct_names
 from modalfw.record import Record
 from modalfw.source import describe_record
 from modalfw.tracking.observation import Observation, check_same_sensors, fingerprint
@@ -66,11 +66,7 @@ class Tracking:
     @cached_property
     def records(self) -> tuple[str, ...]:
         """The records' names, with a number after one that was taken."""
-        uses, names = Counter[str](), []
-        for observation in self.observations:
-            uses[name := observation.name] += 1
-            names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
-        return tuple(names)
+        return tuple(distinct_names([observation.name for observation in self.observations]))
 
     @cached_property
     def analysis(self) -> Analysis:

@@ -36,9 +36,9 @@ def split_npy(path: Path, rows: int) -> Pieces:
     with parsed_as("an .npy file of plain numbers"), path.open("rb") as file:
         array = _Rows(file)
         for start in range(0, array.length, rows):
-            piece, content = array.read(start, start + rows), io.BytesIO()
-            np.save(content, piece)
-            yield len(piece), content.getvalue()
+            content = io.BytesIO()
+            np.save(content, array.read(start, start + rows))
+            yield min(rows, array.length - start), content.getvalue()
 
 
 def split_npz(path: Path, rows: int) -> Pieces:
