@@ -15,13 +15,13 @@ import chain
 from modalfw import Record, Result
 from modalfw.cli.fleet.batches import Batches
 from modalfw.cli.fleet.job import Task
-from test_cli import QUICK, run  # noqa: F401
+from test_cli import QUICK
 
 LINE = f"identify in --out out {QUICK}"
 
 
 @pytest.fixture
-def redone(run):  # noqa: F811
+def redone(run):
     """Run on three records, and tell whose results were written."""
     for seed, name in enumerate("abc"):
         Record(chain.ambient(60, seed), chain.FS).save(f"in/{name}.npz")
@@ -116,7 +116,7 @@ def test_the_summary_has_every_mode_and_failure_as_plain_text(redone):
     assert (still["status"], still["modes"], still["start_time"]) == ("ok", "0", "'=1+1")
 
 
-def test_the_summary_replaces_no_file_and_is_no_record(redone, run):  # noqa: F811
+def test_the_summary_replaces_no_file_and_is_no_record(redone, run):
     Path("out/summary.csv").write_text("my own")
     assert (redone(), redone()) == ("", "")
     assert Path("out/summary.csv").read_text() == "my own"
@@ -124,7 +124,7 @@ def test_the_summary_replaces_no_file_and_is_no_record(redone, run):  # noqa: F8
     assert [run(f"identify in --out in {QUICK}").status for _ in range(2)] == [0, 0]
 
 
-def test_a_large_run_shows_progress_in_place_of_tables(redone, run):  # noqa: F811
+def test_a_large_run_shows_progress_in_place_of_tables(redone, run):
     for number in range(9):
         shutil.copy("in/a.npz", f"in/{number}.npz")
     ran = run(LINE)
@@ -132,7 +132,7 @@ def test_a_large_run_shows_progress_in_place_of_tables(redone, run):  # noqa: F8
     assert "records 12/12" in ran.err
 
 
-def test_only_a_cluster_needs_dask(redone, run, monkeypatch):  # noqa: F811
+def test_only_a_cluster_needs_dask(redone, run, monkeypatch):
     for name in ("dask", "distributed"):
         monkeypatch.setitem(sys.modules, name, None)
     assert redone("--redo") == "abc"
@@ -145,7 +145,7 @@ def batches(count, size=1000):
     return Batches((replace(task, index=index) for index in range(count)), count, 0)
 
 
-@pytest.mark.parametrize(("seconds", "size", "largest"), [(0.01, 1000, 50), (2.0, 1000, 1), (0.01, 10**8, 1)])
+@pytest.mark.parametrize(("seconds", "size", "largest"), [(0.02, 1000, 50), (2.0, 1000, 1), (0.01, 10**8, 1)])
 def test_batches_fit_the_records(seconds, size, largest):
     source, taken = batches(1000, size), []
     while source:

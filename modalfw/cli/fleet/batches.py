@@ -28,11 +28,11 @@ def _started(packed_job: bytes) -> Job:
 
 
 class Batches:
-    """Scheduling costs milliseconds, as a small record does, so batches grow until each takes about half a second."""
+    """Scheduling costs milliseconds, as a small record does, so batches grow until each takes about a second."""
 
     def __init__(self, tasks: Iterator[Task], records: int, job_bytes: int) -> None:
         self._tasks, self._records = tasks, records
-        self._seconds = max(0.5, job_bytes / _SENT_A_SECOND)
+        self._seconds = max(1.0, job_bytes / _SENT_A_SECOND)
         self._most_records, self._most_bytes = 1, _MOST_BYTES
         self._upcoming = next(tasks, None)
         self._suspects: deque[Task] = deque()
