@@ -134,8 +134,13 @@ def _remove_trend(samples: np.ndarray, absent: np.ndarray | None) -> None:
 
 
 def _bridge(samples: np.ndarray, absent: np.ndarray, runs: np.ndarray) -> None:
+    """Fill a short run between its neighbours, and a long one between the levels on its two sides."""
     if len(runs) and not absent.all():
         samples[absent] = np.interp(np.flatnonzero(absent), np.flatnonzero(~absent), samples[~absent])
+    for start, stop in runs[runs[:, 1] - runs[:, 0] > _BLOCK]:
+        sides = samples[max(2 * start - stop, 0) : start], samples[stop : 2 * stop - start]
+        levels = [side.mean() for side in sides if len(side)] or [0.0]
+        samples[start:stop] = np.linspace(levels[0], levels[-1], stop - start)
 
 
 def _spikes(samples: np.ndarray) -> np.ndarray:

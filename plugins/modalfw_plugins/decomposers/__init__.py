@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def modalfw_decomposers() -> "dict[str, Factory]":
     return {
         "set-transformer": lazy(__name__, "set_transformer.decomposer:SetTransformerDecomposer"),
-        "ssi": lazy(__name__, "ssi_diagram:SsiWithDiagram"),
+        "ssi": lazy(__name__, "ssi:Ssi"),
         "efdd": lazy(__name__, "efdd:Efdd"),
         "paper": lazy(__name__, "paper.decomposer:PaperDecomposer"),
     }

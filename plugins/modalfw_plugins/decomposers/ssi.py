@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from modalfw import Decomposition, Mode, Rejected, Setup, Signals
+from modalfw.mode import mac
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
 from modalfw_plugins.classic.stabilisation import Poles, clustered
@@ -18,6 +19,7 @@ _HANKEL_SIZE, _BLOCK_ROWS = 200, (12, 30)
 _LOWEST_ORDER, _MAX_ORDER, _SAMPLES_AN_ORDER = 4, (40, 60), 100
 _STABLE_SHARE = 0.45  # of the model orders
 _CLUSTERED_DAMPING = 0.3  # poles beyond this only model the background
+_FREQUENCY_CHANGE, _DAMPING_CHANGE, _LEAST_MAC = 0.01, 0.1, 0.98  # from one order to the next, in the diagram
 _RIDGE = 0.01  # of the mean variance; it keeps the weighting from magnifying empty bands
 
 
@@ -41,14 +43,25 @@ class Ssi:
                 rejected.append(Rejected(mode.frequency_hz, reason, mode.damping_ratio))
         return screened(signals, scales, stable, rejected, self.max_damping)
 
+    def stabilisation(self, signals: Signals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For the diagram: each pole's model order, its frequency in Hz, and whether it is stable."""
+        found = [self._poles(level)[0] for level in levels(signals, noise_scales(signals), _MOST_CHANNELS)]
+        parts = [(poles.order, poles.frequency_hz, _stable(poles)) for poles in found]
+        order, frequency_hz, stable = map(np.concatenate, zip(*parts, strict=True))
+        return order, frequency_hz, stable
+
     def _clusters(self, level: Level) -> list[Mode]:
+        return clustered(*self._poles(level), level.to_sensors)
+
+    def _poles(self, level: Level) -> tuple[Poles, int]:
+        """The poles of all model orders, and the number of orders."""
         channels, length = level.values.shape
         rows = self.block_rows or int(np.clip(_HANKEL_SIZE // channels, *_BLOCK_ROWS))
         rows = max(min(rows, length // (2 * channels)), 4)  # what a short record can bear
         observability = _observability(level.values, rows)
         top = min(self.max_order or int(np.clip(length // _SAMPLES_AN_ORDER, *_MAX_ORDER)), (rows - 1) * channels)
         orders = range(min(_LOWEST_ORDER, top), top + 1, 2)
-        return clustered(_poles(observability[:, :top], orders, level), len(orders), level.to_sensors)
+        return _poles(observability[:, :top], orders, level), len(orders)
 
 
 def _observability(values: np.ndarray, rows: int) -> np.ndarray:
@@ -82,3 +95,13 @@ def _poles(observability: np.ndarray, orders: range, level: Level) -> Poles:
         shapes = (observability[:channels, :order] @ vectors[:, kept]).T
         parts.append((np.full(kept.sum(), order), frequency_hz[kept], damping[kept], shapes))
     return Poles(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _stable(poles: Poles) -> np.ndarray:
+    """[K] True where the order below has a pole of much the same frequency, damping and shape."""
+    return (
+        (np.subtract.outer(poles.order, poles.order) == 2)
+        & (np.abs(poles.frequency_hz / poles.frequency_hz[:, None] - 1) < _FREQUENCY_CHANGE)
+        & (np.abs(poles.damping_ratio / poles.damping_ratio[:, None] - 1) < _DAMPING_CHANGE)
+        & (mac(poles.shapes, poles.shapes) > _LEAST_MAC)
+    ).any(1)

@@ -31,7 +31,7 @@ class BandPoles:
 def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
     """The poles of `samples` [S, N], real or complex, or None if nothing in them can be told from noise."""
     per_pole = 1 if np.iscomplexobj(samples) else 2
-    present = np.count_nonzero(~missing)
+    present = int(np.count_nonzero(~missing))
     room = int(min(np.clip(present / 20, _PAST, _MOST_PAST) * per_pole**0.5, present / _ROWS_A_VALUE))
     if room < 2 * per_pole:
         return None

@@ -20,6 +20,8 @@ _MOST_FREQUENCY_STD = 0.025  # relative
 _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak
 _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load
 _DECAYING_GAIN = 10.0  # from here, a record spans very different amplitudes
+_SURE = 0.85  # the decomposer's confidence, under which a mode must do more to convince
+_DOUBTFUL_FREQUENCY_STD = 0.017
 _MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
 
 
@@ -46,8 +48,9 @@ class Likelihood:
         clearances = scene.signal_to_noise_db().tolist()
         clear = [not fault and level > _CLEAR_DB for fault, level in zip(faults, clearances, strict=True)]
         shapes, deviations = refine_shapes(scene, proposed, fits, np.array(clear))
+        moves = np.abs([fit.centre for fit in fits] - scene.natural)
         modes: list[Mode] = []
-        for index in sorted(range(len(fits)), key=lambda index: abs(fits[index].centre - scene.natural[index])):
+        for index in sorted(range(len(fits)), key=lambda index: (_is_doubtful(proposed[index]), moves[index])):
             start, fit = proposed[index], fits[index]
             if reason := faults[index]:
                 rejected.append(Rejected.of(start, reason))
@@ -55,10 +58,10 @@ class Likelihood:
             fit = _reconciled(fit, start, scene, index)
             mode = replace(
                 start,
-                frequency_hz=fit.centre / signals.duration_s,
-                frequency_std_hz=fit.centre_std / signals.duration_s,
-                damping_ratio=max(fit.width, fit.width_std / 4) / fit.centre,
-                damping_std=fit.width_std / fit.centre,
+                frequency_hz=float(fit.centre / signals.duration_s),
+                frequency_std_hz=float(fit.centre_std / signals.duration_s),
+                damping_ratio=float(max(fit.width, fit.width_std / 4) / fit.centre),
+                damping_std=float(fit.width_std / fit.centre),
                 complex_shape=shapes[index],
                 sensor_shape_std=deviations[index],
                 signal_to_noise_db=clearances[index],
@@ -67,6 +70,9 @@ class Likelihood:
                 modes.append(mode)
             elif fit.width + 2 * fit.width_std < _TONE_DAMPING * fit.centre:
                 harmonics.append(mode.frequency_hz)
+            elif _is_doubtful(start) and fit.centre_std > _DOUBTFUL_FREQUENCY_STD * fit.centre:
+                reason = f"doubtful, and its frequency is uncertain by {100 * fit.centre_std / fit.centre:.1f} %"
+                rejected.append(Rejected.of(start, reason))
             elif twin := next((other for other in modes if _are_one(mode, other)), None):
                 reason = f"the same resonance as the mode at {twin.frequency_hz:.4g} Hz"
                 rejected.append(Rejected.of(start, reason))
@@ -140,8 +146,12 @@ def _overshadowing(scene: Scene, index: int, clear: list[bool]) -> int | None:
     return int(hiding.argmax()) if hiding.any() else None
 
 
+def _is_doubtful(mode: Mode) -> bool:
+    return mode.confidence is not None and mode.confidence < _SURE
+
+
 def _are_one(first: Mode, second: Mode) -> bool:
     width = max(first.damping_ratio, second.damping_ratio) * first.frequency_hz
     spread = math.hypot(first.frequency_std_hz or 0, second.frequency_std_hz or 0)
     near = abs(first.frequency_hz - second.frequency_hz) < max(width, 2 * spread)
-    return near and bool(mac(first.sensor_shape, second.sensor_shape) > 0.9)
+    return near and bool(mac(first.sensor_shape, second.sensor_shape) > (0.75 if _is_doubtful(first) else 0.9))
