@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint packages
 
 install: $(INSTALLED)
 
@@ -16,6 +16,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Builds the last commit, and runs each form of it outside the checkout. PYTHONS may name several interpreters.
+packages:
+	$(PYTHON) scripts/check_packages.py $(PYTHONS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

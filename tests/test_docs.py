@@ -5,6 +5,7 @@ A page's blocks run in order and share their names, in a folder that holds the f
 
 import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -37,5 +38,7 @@ def test_the_examples_run(page, stock, tmp_path, monkeypatch, request):
     request.addfinalizer(installed_plugins.cache_clear)  # forget what the page registers
     text, names = page.read_text(), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
+        if "_dgl(" in block[1] and not find_spec("dgl"):
+            pytest.skip("the rest of the page needs the dgl extra")
         source = "\n" * text.count("\n", 0, block.start(1)) + block[1]  # so that an error names the page's line
         exec(compile(source, page, "exec"), names)
