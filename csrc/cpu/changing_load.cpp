@@ -204,7 +204,7 @@ class ChangingFit {
     return best;
   }
 
-  // The sandwich variance holds even if the model does not, but it is noisy: a low one meets the model's halfway.
+  // The sandwich variance holds even if the model does not, but it is noisy: a low one is drawn towards the model's.
   void describe(const Score& at, ResonanceFit& fit) const {
     Sweep system = solved(at, 0);
     const int size = free_.size();
@@ -213,7 +213,7 @@ class ChangingFit {
       double sandwich = 0;
       for (int i = 0; i < size; ++i)
         for (int j = 0; j < size; ++j) sandwich += system(own, i) * entry(at.scatter, i, j) * system(own, j);
-      return std::sqrt(std::max(sandwich, (sandwich - system(own, own)) / 2));
+      return std::sqrt(std::max(sandwich, 0.85 * sandwich - 0.15 * system(own, own)));
     };
     fit.pole = {values_[slot(0, kAngle)], values_[slot(0, kDecay)]};
     fit.deviation = {deviation(kAngle), deviation(kDecay)};

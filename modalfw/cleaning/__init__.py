@@ -60,7 +60,7 @@ def clean(record: Record) -> Cleaned:
 
     geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
     signals = Signals(read_only(rows.T), record.fs, read_only(missing), geometry)
-    if tones := find_tones(signals.spectrum, len(missing)):
+    if tones := find_tones(signals.spectrum):
         remove_tones(rows, tones, missing)
         signals = Signals(signals.values, record.fs, missing, geometry)
     return Cleaned(signals, kept, scale, tuple(tone.cycles / record.duration_s for tone in tones), tuple(warnings))

@@ -14,6 +14,7 @@ _WANDER_REACHES = (16, 64, 256)
 _CANDIDATES = 48
 _LEAST_DAMPING = 1e-3
 _CHUNK = 1 << 16
+_BLOCK = 128  # samples over which loudness is judged
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Tone:
     wander: np.ndarray | None = None  # phase in radians beyond the steady one, at even steps through the record
 
 
-def find_tones(spectrum: np.ndarray, length: int) -> list[Tone]:
-    """The tones in the FFT [S, F] of `length` samples."""
+def find_tones(spectrum: np.ndarray) -> list[Tone]:
+    """The tones in a one-sided FFT [S, F]."""
     power, scales = np.zeros(spectrum.shape[1], np.float32), np.empty((len(spectrum), 1), np.float32)
     for scale, row in zip(scales, spectrum, strict=True):
         own = row.real**2 + row.imag**2
@@ -41,7 +42,7 @@ def find_tones(spectrum: np.ndarray, length: int) -> list[Tone]:
                 break
             near = spectrum[:, peak - reach : peak + reach + 1] * scales
             line = near[:, reach].conj() @ near.astype(complex)
-            tone = (_pure(line, peak, length) if reach == _REACH else None) or _wandering(line, peak)
+            tone = (_pure(line, peak) if reach == _REACH else None) or _wandering(line, peak)
             if tone:
                 tones.append(tone)
                 taken.append((peak, 3 if tone.wander is None else reach))
@@ -64,11 +65,15 @@ def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> No
         steady = np.concatenate([np.cos(phases), np.sin(phases)]) * ~missing[part]
         return np.concatenate([steady, steady * (time - 0.5).astype(np.float32)])
 
+    # Between bursts a tone stands clearest, and an error in it would show most.
+    loudness = np.add.reduceat(np.einsum("st,st->t", rows, rows), np.arange(0, length, _BLOCK))
+    weights = np.repeat(1 / np.maximum(loudness / np.quantile(loudness, 0.3).clip(1e-20), 1), _BLOCK)[:length]
     gram, products = np.zeros((4 * len(tones),) * 2), np.zeros((4 * len(tones), len(rows)))
     for part in parts:
         basis = waves(part)
-        gram += basis @ basis.T
-        products += basis @ rows[:, part].T
+        weighted = basis * weights[part]
+        gram += weighted @ basis.T
+        products += weighted @ rows[:, part].T
     amplitudes = np.linalg.lstsq(gram, products, rcond=None)[0].T.astype(np.float32)
     for part in parts:
         rows[:, part] -= amplitudes @ (waves(part) if len(parts) > 1 else basis)
@@ -85,19 +90,19 @@ def _lines(power: np.ndarray) -> np.ndarray:
     return peaks[np.argsort(-excess[peaks])[:_CANDIDATES]]
 
 
-def _pure(line: np.ndarray, peak: int, length: int) -> Tone | None:
+def _pure(line: np.ndarray, peak: int) -> Tone | None:
     """A sinusoid that leaves no skirt behind, as a resonance would."""
     bins = np.arange(-_REACH, _REACH + 1)
-    offset = 0.0
+    offset, centred = 0.0, np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
     for span in (0.75, 0.05, 0.003):
         offsets = offset + span * np.linspace(-1, 1, 17)
         distance = offsets[:, None] - bins
-        kernels = np.sinc(distance) * np.exp(1j * np.pi * distance * (1 - 1 / length))
-        energies = (np.abs(kernels) ** 2).sum(1)
-        amplitudes = kernels.conj() @ line / energies
+        kernels = np.sinc(distance)
+        energies = (kernels**2).sum(1)
+        amplitudes = kernels @ centred / energies
         best = np.argmax(np.abs(amplitudes) ** 2 * energies)
         offset, height = offsets[best], np.abs(amplitudes[best]) ** 2
-        rest = np.abs(line - amplitudes[best] * kernels[best]) ** 2
+        rest = np.abs(centred - amplitudes[best] * kernels[best]) ** 2
         near, far = rest[np.abs(bins) <= 3].sum() / 6, rest[np.abs(bins) > 3].mean()
         if height < 20 * max(near, far):
             return None
