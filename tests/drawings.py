@@ -14,7 +14,8 @@ def geometry(nodes, edges, fixed, sensors, directions=None):
 
 
 def changed(original, **changes):
-    return geometry(*(vars(original) | changes).values())
+    names = "nodes", "edges", "fixed", "sensor_nodes", "sensor_directions"
+    return geometry(*(changes.get(name, getattr(original, name)) for name in names))
 
 
 def beam(count=31, sensors=(3, 9, 14, 20, 26)):

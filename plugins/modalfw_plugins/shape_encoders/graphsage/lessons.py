@@ -29,7 +29,7 @@ def hidden_sensor_examples(
     for _ in range(_LAYOUTS if count > 1 else 0):
         wanted = round(log_uniform(rng, 3.5, 20) if rng.random() < 0.9 else rng.uniform(0.6, 3.5))
         shown = min(wanted, count - max(1, count // 6))
-        visible = spread_out(rng, geometry.nodes[geometry.sensor_nodes], geometry.sensor_directions, shown)
+        visible = _layout(geometry, shown, rng)
         sparse = geometry.pick(visible)
         # Only along the axes that stay observed is there anything to ask.
         inferable = (np.abs(geometry.sensor_directions[:, ~sparse.observed_axes]) <= 1e-6).all(1)
@@ -40,6 +40,16 @@ def hidden_sensor_examples(
         if len(hidden) and len(modes):
             examples.append(_example(geometry, sparse, readings, modes, visible, hidden, imputer, rng))
     return examples
+
+
+def _layout(geometry: Geometry, count: int, rng: np.random.Generator) -> np.ndarray:
+    """[count] sensors from all over the structure or, as in one setup of a roving survey, from one region."""
+    positions = geometry.nodes[geometry.sensor_nodes]
+    region = np.arange(len(positions))
+    if rng.random() < 0.1:
+        distances = np.linalg.norm(positions - positions[rng.integers(len(positions))], axis=1)
+        region = distances.argsort(kind="stable")[: 2 * count]
+    return region[spread_out(rng, positions[region], geometry.sensor_directions[region], count)]
 
 
 def _example(
@@ -75,6 +85,8 @@ def _roughened(values: np.ndarray, variances: np.ndarray, rng: np.random.Generat
         values, variances = values + noise * rng.standard_normal(values.shape), variances + noise**2
     if rng.random() < 0.1:
         values = values * np.exp(log_uniform(rng, 0.01, 0.15) * rng.standard_normal(values.shape[1]))
+    elif rng.random() < 0.04:  # some channels have another gain altogether
+        values = values * np.where(rng.random(values.shape[1]) < 0.4, log_uniform(rng, 0.4, 2.5), 1.0)
     return values, variances * (rng.random() < 0.8)
 
 

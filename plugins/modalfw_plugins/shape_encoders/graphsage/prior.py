@@ -20,6 +20,10 @@ def likeliest_coefficients(
     The k-th mode found is likelier near the k-th nominal one, and a model that suits one mode is likelier for all.
     """
     models, _, sensors = at_sensors.shape
+    # A drawing without its supports has rigid motions. They go just below its first mode, and need not count as modes.
+    rigid = present & (log_stiffness < 0.1)
+    first = np.min(log_stiffness, axis=1, where=present & ~rigid, initial=30, keepdims=True)
+    log_stiffness = np.where(rigid, first - 1, log_stiffness)
     distance = log_stiffness[:, None] - log_stiffness[:, :_CENTRES, None]
     fading = np.exp(-_FADING_ABOVE * distance.clip(0) - _RISING_BELOW * distance.clip(None, 0))
     band = present[:, None] * fading / (_WIDTH + 4 * np.sinh(distance / 2) ** 2)  # [H, centres, R]
@@ -27,8 +31,7 @@ def likeliest_coefficients(
     level = np.einsum("hcss->hc", covariance)[..., None] / sensors + 1e-200
     band, covariance = band / level, covariance / level[..., None]
 
-    # Rigid motions, which a drawing without its supports has, may or may not count as modes.
-    places, rigid = np.arange(band.shape[1]), (present & (log_stiffness < 0.1)).sum(1, keepdims=True)
+    places, rigid_count = np.arange(band.shape[1]), rigid.sum(1, keepdims=True)
     fits, pulls = [], []
     ranks = readings.frequencies_hz.argsort().argsort()
     for values, variances, rank in zip(readings.values, readings.variances, ranks, strict=True):
@@ -36,7 +39,7 @@ def likeliest_coefficients(
         total = covariance[:, :, None] + noise[..., None] * np.eye(sensors)
         pulls.append(np.linalg.solve(total, np.broadcast_to(values, total.shape[:-1])[..., None])[..., 0])
         evidence = -np.linalg.slogdet(total)[1] / 2 - sensors / 2 * np.log(pulls[-1] @ values)
-        nearest = np.clip(rank, places - rigid, places)
+        nearest = np.clip(rank, places - rigid_count, places)
         belief = -_ORDER * np.log((1 + nearest) / (1 + rank)) ** 2 - 1e9 * ~present[:, :_CENTRES]
         fits.append(_SHARPNESS * evidence + belief[..., None])
     fit = np.array(fits)  # [M, H, centres, noises]

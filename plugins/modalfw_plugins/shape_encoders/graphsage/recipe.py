@@ -9,8 +9,8 @@ from modalfw.simulation import LOADS, STRUCTURES, simulate
 from modalfw.simulation.draws import log_uniform, one_of
 from modalfw.training import Settings
 
-RECORDS = 1600
-EPOCHS = 15
+RECORDS = 2100
+EPOCHS = 12
 _STREAM = 7_301  # keeps these seeds apart from the plain numbers that tests and benchmarks use
 # Trusses come in the most forms, and their modes are the least like any one nominal mode.
 _KINDS = (*(kind for kind in STRUCTURES if kind != "noise"), "truss", "truss", "beam")
@@ -34,4 +34,4 @@ def records(seed: int) -> Iterator[Record]:
 
 
 def settings(seed: int) -> Settings:
-    return Settings(EPOCHS, seed, validation_share=0.04, learning_rate=7e-3, half_life=EPOCHS / 5, from_scratch=True)
+    return Settings(EPOCHS, seed, validation_share=0.06, learning_rate=7e-3, half_life=EPOCHS / 6, from_scratch=True)
