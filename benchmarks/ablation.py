@@ -1,4 +1,4 @@
-"""What each learned part is worth. Writes benchmarks/results/ablation.md.
+"""What each learned part is worth.
 
     python benchmarks/ablation.py WORK [--count N]
 
@@ -70,11 +70,10 @@ def main() -> None:
             f"| {name} | {got.found_pct:.1f} | {got.spurious_per_record:.3f} | {got.frequency_error_pct:.3f} "
             f"| {got.damping_error_pct:.1f} | {got.shape_error:.4f} | {milliseconds:.0f} |"
         )
-        print(lines[-1], flush=True)
         if name == "Default":
             covered = f"{got.frequency_coverage_pct:.0f} % in frequency and {got.damping_coverage_pct:.0f} % in damping"
     lines += ["", f"{len(cases)} records. The default's 95 % intervals cover the truth for {covered}."]
-    (Path(__file__).parent / "results/ablation.md").write_text("\n".join(lines) + "\n")
+    print(*lines, sep="\n")
 
 
 if __name__ == "__main__":

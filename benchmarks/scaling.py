@@ -1,4 +1,4 @@
-"""Time and peak memory of `modalfw.identify` as records grow. Writes benchmarks/results/scaling.md.
+"""Time and peak memory of `modalfw.identify` as records grow.
 
     python benchmarks/scaling.py
 
@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -70,8 +69,7 @@ def main() -> None:
         for seconds, nodes in SIZES:
             subprocess.run([sys.executable, __file__, path, str(seconds), str(nodes)], check=True)
             lines.append(subprocess.check_output([sys.executable, __file__, path], text=True).strip())
-            print(lines[-1], flush=True)
-    (Path(__file__).parent / "results/scaling.md").write_text("\n".join(lines) + "\n")
+    print(*lines, sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Scores the default pipeline beside pyOMA2 and KOMA on a yardstick, and writes benchmarks/results/yardstick.md.
+"""Scores the default pipeline beside pyOMA2 and KOMA on a yardstick.
 
     python benchmarks/yardstick.py YARDSTICK WORK --peers-python PYTHON [--seed N] [--count N]
 
@@ -104,14 +104,12 @@ def main() -> None:
                 )
             figures[tool] = scored(arguments.yardstick, folder / f"{family}.truth", out) | {"cpu_ms": 1e3 * seconds}
             lines.append(row(family, PEERS.get(tool, "**modalfw**"), figures[tool]))
-            print(lines[-1], flush=True)
         missed += [f"{family} {target}" for target in missed_targets(family, figures.pop("modalfw"), figures)]
     lines += [
         "",
         f"Seed {arguments.seed}, {arguments.count} records a family. Missed: {', '.join(missed) or 'nothing'}.",
     ]
-    print(lines[-1])
-    (Path(__file__).parent / "results/yardstick.md").write_text("\n".join(lines) + "\n")
+    print(*lines, sep="\n")
     sys.exit(bool(missed))
 
 

@@ -14,14 +14,15 @@ namespace {
 constexpr int kRungs = 32, kVectors = kRungs / kLanes<float>, kQuietRun = 8;
 constexpr double kRange = 1e-12;  // the quietest level over the loudest sample
 
-float least(const Vector<float>* costs) {
-  Vector<float> low = costs[0];
-  for (int v = 1; v < kVectors; ++v) low = costs[v] < low ? costs[v] : low;
-  float lanes[kLanes<float>];
-  store(lanes, low);
-  for (int half = kLanes<float> / 2; half; half /= 2)
-    for (int lane = 0; lane < half; ++lane) lanes[lane] = std::min(lanes[lane], lanes[lane + half]);
-  return lanes[0];
+template <class Value, int Bytes = kVectorBytes>
+Value least_lane(typename VectorOf<Value, Bytes>::type value) {
+  if constexpr (Bytes == 2 * sizeof(Value)) {
+    return std::min<Value>(value[0], value[1]);
+  } else {
+    typename VectorOf<Value, Bytes / 2>::type halves[2];
+    std::memcpy(halves, &value, Bytes);
+    return least_lane<Value, Bytes / 2>(halves[0] < halves[1] ? halves[0] : halves[1]);
+  }
 }
 
 }  // namespace
@@ -54,15 +55,16 @@ void variance_levels(const double* energy, int64_t count, double freedom, double
       since[v] = stepped ? int32_t(n) - Index{} : since[v];
       cost[v] = (stepped ? step : cost[v]) + value * slope[v] + offset[v];
     }
-    const float best = least(cost);
+    Vector<float> low = cost[0];
+    for (int v = 1; v < kVectors; ++v) low = cost[v] < low ? cost[v] : low;
+    const float best = least_lane<float>(low);
     Index found = {};
     for (int v = 0; v < kVectors; ++v) {
       cost[v] -= best;
-      found = (cost[v] == 0) & (since[v] > found) ? since[v] : found;
+      const Index start = cost[v] == 0 ? since[v] : Index{};
+      found = start > found ? start : found;
     }
-    int32_t latest = 0;
-    for (int lane = 0; lane < kLanes<float>; ++lane) latest = std::max(latest, found[lane]);
-    began[n] = latest;
+    began[n] = -least_lane<int32_t>(-found);
   }
   for (int64_t stop = count; stop > 0; stop = began[stop - 1]) {
     const int64_t start = began[stop - 1];

@@ -82,10 +82,8 @@ def _stuck(samples: np.ndarray) -> list[tuple[int, int]]:
 
 def _fresh_share(samples: np.ndarray, gaps: np.ndarray) -> float:
     """The rate of new values over the record's rate, if nearly every new value is followed by a copy or a blank."""
-    if len(gaps) > len(samples) / 64:
-        fresh = np.isfinite(samples)
-    else:
-        fresh = samples[1:] != samples[:-1]
+    blanked = len(gaps) > len(samples) / 64
+    fresh = np.isfinite(samples) if blanked else samples[1:] != samples[:-1]
     if np.count_nonzero(fresh[1:] & fresh[:-1]) > 0.01 * np.count_nonzero(fresh):
         return 1.0
     spacings = np.diff(np.flatnonzero(fresh))

@@ -52,14 +52,14 @@ class Baseband:
         below, above = reach - self.centre + bins.start, self.centre + reach + 1 - bins.stop
         top = part.shape[-1] - 1 + self.length % 2
         mirrors = part[..., 1 : below + 1][..., ::-1].conj(), part[..., top - above : top][..., ::-1].conj()
-        whole = np.concatenate([mirrors[0], part, mirrors[1]], axis=-1)
+        whole = np.concatenate([mirrors[0], part, mirrors[1]], axis=-1) if below or above else part
         flat = int(self.flat_reach)
         taper = self.gain(np.arange(flat + 1, reach + 1, dtype=part.real.dtype))
-        whole[..., reach + flat + 1 :] *= taper
-        whole[..., : reach - flat] *= taper[::-1]
         folded = np.zeros((*part.shape[:-1], self.size), part.dtype)
-        folded[..., : reach + 1] = whole[..., reach:]
-        folded[..., self.size - reach :] += whole[..., :reach]
+        folded[..., flat + 1 : reach + 1] = whole[..., reach + flat + 1 :] * taper
+        folded[..., self.size - reach : self.size - flat] += whole[..., : reach - flat] * taper[::-1]
+        folded[..., : flat + 1] = whole[..., reach : reach + flat + 1]
+        folded[..., self.size - flat :] = whole[..., reach - flat : reach]
         series = fft.ifft(folded, norm="ortho", overwrite_x=True)[..., TRIM:-TRIM]
         return series.real if self.is_real else series
 

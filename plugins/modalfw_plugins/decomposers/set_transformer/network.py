@@ -21,6 +21,13 @@ def relations(found: Candidates) -> np.ndarray:
     return np.stack(parts, -1)
 
 
+class Gelu(nn.Module):
+    """`nn.GELU`, without the set-up that it spends on each new size of input."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values * torch.special.ndtr(values)
+
+
 class SetAttention(nn.Module):
     """Each pole attends to the others, or to nothing, and hears both what they are and how they relate to it."""
 
@@ -31,7 +38,7 @@ class SetAttention(nn.Module):
         self.bias = nn.Linear(RELATIONS, _HEADS)
         self.merge = nn.Linear(_WIDTH + _HEADS * RELATIONS, _WIDTH)
         self.feed = nn.Sequential(
-            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), Gelu(), nn.Linear(2 * _WIDTH, _WIDTH)
         )
 
     def forward(self, poles: Tensor, related: Tensor, hidden: Tensor) -> Tensor:
@@ -47,7 +54,7 @@ class SetAttention(nn.Module):
 class GateNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(FEATURES, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, _WIDTH))
+        self.embed = nn.Sequential(nn.Linear(FEATURES, _WIDTH), Gelu(), nn.Linear(_WIDTH, _WIDTH))
         self.layers = nn.ModuleList(SetAttention() for _ in range(_LAYERS))
         self.gate = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 1))
 
