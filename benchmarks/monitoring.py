@@ -156,6 +156,15 @@ IDENTIFIED = (
 )
 
 
+def hourly_cost() -> float:
+    year = Year("hourly", 8760, 500)
+    _, temperatures, frequencies = year.weather(0)
+    series = [replace(stand_in(year, 0, i, frequencies[i]), temperature=temperatures[i]) for i in range(year.records)]
+    started = time.process_time()
+    assert Tracking(tuple(series), year.baseline).trends
+    return time.process_time() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--records", action="store_true", help="identify simulated records")
@@ -180,6 +189,8 @@ def main() -> None:
         flagged = f"{np.isfinite(delays).sum()} of {len(delays)} | {np.median(delays):g}, {delays.max():g}"
         print(f"| {year.name} | {false} of {judged} ({100 * false / judged:.2f} %) | {flagged} |", flush=True)
     print(f"\n{time.process_time():.0f} CPU seconds")
+    if not arguments.records:
+        print(f"A year of hourly records is followed and judged in {hourly_cost():.1f} CPU seconds.")
 
 
 if __name__ == "__main__":

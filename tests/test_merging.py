@@ -208,4 +208,5 @@ def test_heritage_court(engine):
         assert np.isfinite(mode.sensor_shape).sum() >= (18 if frequency == 1.285 else 24)
     # The first mode sways along x, the more the higher the floor.
     corners = [result.source["channel_names"].index(f"node {node} +x") for node in range(15, 44, 4)]
-    assert (np.diff(result.modes[0].sensor_shape[corners]) > 0).all()
+    first = min(result.modes, key=lambda mode: abs(mode.frequency_hz - 1.228))
+    assert (np.diff(first.sensor_shape[corners]) > 0).all()

@@ -183,6 +183,10 @@ def test_the_command_keeps_a_given_order_and_takes_results(run):
     run("track stored --out folder")
     assert records_of("globbed") == records_of("folder") == [f"r{index}" for index in range(13)]
 
+    stand_in("r1", chain.FREQUENCIES, chain.SHAPES, temperature=5).save("other/r1.json")
+    run("track other/r1.json --out given")
+    assert records_of("given") == ["stored/r1", "r2", "r12", "r8", "other/r1"]
+
     Path("mine").mkdir()
     Path("mine/tracks.csv").write_text("mine")
     assert run("track stored --out mine").status == 2 and Path("mine/tracks.csv").read_text() == "mine"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -65,8 +66,13 @@ class Tracking:
 
     @cached_property
     def records(self) -> tuple[str, ...]:
-        """The records' names, with a number after one that was taken."""
-        return tuple(distinct_names([observation.name for observation in self.observations]))
+        """The records' names. One that several share gets its file's folder before it, or else a number after it."""
+        folders = [Path(one.origin.get("file", "")).parent.name for one in self.observations]
+        named = list(zip(folders, (one.name for one in self.observations), strict=True))
+        uses = Counter(name for _, name in set(named))
+        return tuple(
+            distinct_names([f"{folder}/{name}" if folder and uses[name] > 1 else name for folder, name in named])
+        )
 
     @cached_property
     def analysis(self) -> Analysis:
