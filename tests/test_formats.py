@@ -224,6 +224,13 @@ def test_hdf5_with_one_dataset_a_channel(tmp_path):
     assert record.temperature == pytest.approx(WARMING[:20].mean())
 
 
+def test_hdf5_packed_as_integers(tmp_path):
+    with h5py.File(tmp_path / "deck.h5", "w") as file:
+        packed = np.where(COUNT == 7, -999_999, np.round(A * 1e4)).astype(np.int32)
+        file.create_dataset("a", data=packed).attrs.update(dt=0.02, scale_factor=1e-4, _FillValue=-999_999)
+    assert_holds(read(tmp_path / "deck.h5"), np.where(COUNT == 7, np.nan, A)[:, None])
+
+
 def test_hdf5_table(tmp_path):
     with h5py.File(tmp_path / "deck.h5", "w") as file:
         file["log"] = pd.DataFrame({"time": COUNT / 50, "a": A, "b": B}).to_records(index=False)

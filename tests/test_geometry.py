@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -109,6 +110,13 @@ def test_a_written_geometry(tmp_path, form):
     record = placed(tmp_path, *WRITTEN[form])
     assert_is_the_structure(record.geometry)
     assert (np.argwhere(record.geometry.fixed).tolist(), record.warnings) == ([[0, 0], [0, 2]], ())
+
+
+def test_the_manuals_example(tmp_path):
+    page = (Path(__file__).parents[1] / "docs" / "formats.md").read_text("utf-8")
+    frame = pd.DataFrame(chain.ambient(8)[:, :3], columns=["north", "skew", "south"])
+    geometry = placed(tmp_path, page.split("```toml")[1].split("```")[0], source=frame).geometry
+    assert (geometry.sensor_nodes.tolist(), len(geometry.edges), geometry.fixed.sum()) == ([6, 5, 4], 8, 12)
 
 
 def test_channels_without_names_go_in_the_order_of_the_sensors(tmp_path):
@@ -260,6 +268,29 @@ def test_a_written_rigid_floor_is_honoured_and_stored(tmp_path):
     stored = modalfw.Result.load(tmp_path / "tower.json")
     assert_same_shape(stored.modes[0].shape, truth)
     assert_same_shape(expanded(stored.geometry, truth), truth)
+
+
+def test_numbered_columns_are_not_taken_for_a_workbooks_sensors_of_those_names(tmp_path):
+    names = ["REF1", "ch1", "ch2", "ch3"]
+    sheets = {
+        "sensors names": [[1, "ch1", "ch2", "r1"], [2, "ch3", "r2"]],
+        "sensors coordinates": [[name, x, 0, 0] for x, name in enumerate(names)],
+        "sensors directions": [[name, 0, 0, 1] for name in names],
+        "sensors lines": [[1, 1, 4]],
+    }
+    record = read(VALUES, fs=50, geometry=workbook(tmp_path / "g.xlsx", sheets))
+    assert (record.channel_names, record.geometry.edges.tolist()) == (("ch3", "REF1"), [[0, 3]])
+
+
+def test_titles_above_a_workbooks_headers_change_nothing(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "g.xlsx", GEO2))
+    plain = read_geometry(path)
+    for sheet in book:
+        sheet.insert_rows(1, 2)
+        sheet["A1"] = "Tower, spring survey"
+    book.save(path)
+    np.testing.assert_equal(vars(read_geometry(path).structure), vars(plain.structure))
+    assert read_geometry(path).setups == plain.setups
 
 
 def test_a_setup_is_told_by_its_names_its_size_or_its_file(tmp_path):

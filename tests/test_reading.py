@@ -105,6 +105,27 @@ def test_mixed_units_are_converted(csv):
     assert (record.units, record.warnings) == (("g", "g"), ("The channels differ in unit; converted m/s^2 to g.",))
 
 
+def test_aligned_headings_may_hold_blanks(csv):
+    rows = table(sep=" ", header=False)
+    assert csv("time  deck 1  deck 2\n" + rows).channel_names == ("deck 1", "deck 2")
+    assert "Took no names from 'time deck 1 deck 2'" in csv("time deck 1 deck 2\n" + rows).warnings[0]
+
+
+@pytest.mark.parametrize("seconds", [8, 600])
+def test_one_row_a_channel_suggests_transposing(csv, seconds):
+    with pytest.raises(InputError, match="transpose"):
+        csv(pd.DataFrame(chain.ambient(seconds).T).to_csv(header=False, index=False), fs=50)
+
+
+def test_a_column_that_starts_empty_may_be_a_sensor_or_remarks(csv):
+    values = chain.ambient(20)[:, :2]
+    values[:600, 1] = np.nan
+    remarks = [""] * 900 + ["truck at 10:15"] + [""] * 99
+    record = csv(table({"time": np.arange(1000) / 50, "event": remarks}, values, sep=";", decimal=","))
+    np.testing.assert_array_equal(record.acceleration, values)
+    assert "'event' (text such as 'truck at 10:15')" in record.warnings[0]
+
+
 def test_time_without_a_header_is_named(csv):
     record = csv(table(header=False))
     assert (record.fs, record.channel_names) == (50, ("ch1", "ch2"))

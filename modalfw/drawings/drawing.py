@@ -37,7 +37,7 @@ class Drawing:
     def put_on(self, record: Record) -> Record:
         """The record with this geometry in place of its own."""
         names, notes = list(record.channel_names), list(self.notes)
-        if self.setups and not self._knows(names):
+        if self.setups and (self._are_columns(names) or not all(map(self._named, names))):
             names = self._setup_names(record, notes)
         geometry = self.geometry_of(names, record.places, notes)
         return record.replace(channel_names=names, warnings=[*record.warnings, *notes], **vars(geometry))
@@ -70,8 +70,9 @@ class Drawing:
         names = [sensor.name for sensor in self.sensors]
         return not any(names) or names == default_names(len(names))
 
-    def _knows(self, channels: Sequence[str]) -> bool:
-        return all(map(self._named, channels))
+    def _are_columns(self, channels: Sequence[str]) -> bool:
+        """Whether these only number a whole setup's columns, though a workbook may also call its sensors ch1, ch2."""
+        return list(channels) == default_names(len(channels)) and len(channels) in map(len, self.setups)
 
     def _named(self, channel: str) -> Sensor | None:
         exact = (sensor for sensor in self.sensors if sensor.name == channel)
@@ -113,10 +114,9 @@ class Drawing:
         """A workbook lists each setup's columns. The setup is told by their names, their number, or the file's name."""
         channels = record.channel_names
         columns = {loosely(column): sensor for setup in self.setups for column, sensor in setup.items()}
-        if (known := [loosely(channel) in columns for channel in channels]).count(True) == len(channels):
-            return [columns[loosely(channel)] for channel in channels]
-        if any(known) and not (_only_numbered(channels) and len(self.setups) > 1):
-            return [columns.get(loosely(channel), channel) for channel in channels]  # so that the rest is reported
+        named = any(loosely(channel) in columns or self._named(channel) for channel in channels)
+        if named and not self._are_columns(channels):
+            return [columns.get(loosely(channel), channel) for channel in channels]  # any other is reported later
         fitting = [number for number, setup in enumerate(self.setups, 1) if len(setup) == len(channels)]
         stated = re.findall(r"setup\D?(\d+)", record.name, re.IGNORECASE) or re.findall(r"\d+", record.name)
         if len(self.setups) > 1 and len(stated) == 1 and (len(fitting) > 1 or "setup" in record.name.lower()):
@@ -128,7 +128,8 @@ class Drawing:
                 "name them as the workbook does, or put the setup's number in the file's name, as in setup-2."
             )
         names = list(self.setups[fitting[0] - 1].values())
-        notes.append(f"Took the channels in turn for those of the workbook's setup {fitting[0]}: {listed(names)}.")
+        if names != list(channels) or len(self.setups) > 1:
+            notes.append(f"Took the channels in turn for the workbook's setup {fitting[0]}: {listed(names)}.")
         return names
 
 

@@ -29,7 +29,7 @@ class UniversalFile:
             self._file = pyuff.UFF(str(path))
             self.types = [int(number) for number in self._file.get_set_types()]
         if not any(self.types):
-            raise InputError("It is no Universal File, or is cut short: it has no whole dataset.")
+            raise InputError("It is no Universal File, or is cut short: no dataset lies between two bare lines of -1.")
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 4096))
             if not file.read().rstrip(b" \t\r\n\x00\x1a").endswith(b"    -1"):

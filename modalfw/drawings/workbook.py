@@ -4,6 +4,7 @@ import warnings
 import zipfile
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +105,9 @@ def _geo2(book: _Book) -> tuple[Geometry, list[Sensor], list[str]]:
         raise InputError("The sheet 'sensors sign' may hold only 1, -1 and 0.")
     header = book.sheets["constraints"][0][1:] if book.rows("constraints") else []
     sums = {
-        row[0]: {name: _number(cell, "constraints", 0) for name, cell in zip(header, row[1:], strict=False) if cell}
+        row[0]: {
+            name: _number(cell, "constraints", 0) for name, cell in zip_longest(header, row[1:], fillvalue="") if cell
+        }
         for row in book.rows("constraints")
     }
     moving = [
@@ -141,12 +144,14 @@ def _setups(book: _Book, placed: set[str]) -> list[dict[str, str]]:
     """The workbook does not say which columns are REF1, REF2, ...: they are those that it places nowhere else."""
     references = sorted(filter(_is_reference, placed), key=lambda name: int(name[3:]))
     setups = []
-    for number, row in enumerate(book.rows("sensors names", required=True), 1):
+    for number, row in enumerate((row for row in book.rows("sensors names", required=True) if any(row[1:])), 1):
         columns = [cell for cell in row[1:] if cell]
         unplaced = [column for column in columns if column not in placed]
         spare = [name for name in references if name not in columns]
         if len(set(columns)) < len(columns):
             raise InputError(f"Setup {number} in 'sensors names' has two columns of one name.")
+        if unplaced and not spare:
+            raise InputError(f"Setup {number} in 'sensors names' lists {unplaced[0]!r}, which no other sheet places.")
         if unplaced and len(unplaced) != len(spare):
             raise InputError(
                 f"Setup {number} has {len(spare)} references to fill, but {len(unplaced)} sensors with no place: "
@@ -198,8 +203,12 @@ def _rows(values: Any, formulas: Any) -> Rows:
             raise InputError(f"The sheet {values.title!r} has formulas with no value yet; open it and save it again.")
         if any(cells := list(map(_text, row))):
             rows.append(cells)
+    while len(rows) > 1 and not any(rows[0][1:]) and not any(cell.lstrip("-")[:1].isdigit() for cell in rows[1]):
+        del rows[0]  # a title above the header
     return rows
 
 
 def _text(cell: Any) -> str:
-    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return (
+        "" if cell is None else " ".join(str(int(cell) if isinstance(cell, float) and cell % 1 == 0 else cell).split())
+    )

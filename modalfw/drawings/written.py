@@ -145,7 +145,7 @@ def _sensor(name: str, place: Any, nodes: _Nodes) -> Sensor:
 def _supports(supports: Any, nodes: _Nodes) -> np.ndarray:
     fixed = np.zeros(nodes.points.shape, bool)
     for name, axes in [(node, AXES) for node in supports] if _is_list(supports) else _entries("supports", supports):
-        if not isinstance(axes, str) or not re.fullmatch(r"[xyz, ]*", axes.lower()):
+        if not isinstance(axes, str) or not re.fullmatch(r"[xyz][xyz, ]*", axes.lower()):
             raise InputError(f'The support at {name!r} must list the axes that it holds, such as "xyz", not {axes!r}.')
         fixed[nodes.number(name, "A support")] = [axis in axes.lower() for axis in AXES]
     return fixed

@@ -133,7 +133,7 @@ def _sorted_out(
         elif kind not in "fiu":
             text = _as_text(column)
             example = "".join(text.drop_null()[:1].to_pylist())[:30]
-            if clock := text_clock(text, title):
+            if 2 * text.null_count < len(text) and (clock := text_clock(text, title)):
                 clocks.append(clock)
             elif asked_for or (wanted is None and label.quantity == "acceleration"):
                 raise InputError(f"Column {title} holds text such as {example!r}, not numbers.")

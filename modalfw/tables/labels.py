@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from modalfw.units import SECONDS, plain, quantity_of
 
@@ -73,6 +74,7 @@ def distinct_names(labels: Sequence[Label]) -> list[str]:
     return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
 
 
+@lru_cache(maxsize=4096)
 def loosely(name: str) -> str:
     """A channel's name without its unit, case or spacing, for matching what a person typed."""
     return " ".join(Label.parse(name.strip()).name.casefold().split())

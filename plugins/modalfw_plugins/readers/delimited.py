@@ -35,7 +35,11 @@ class DelimitedReader(PickingReader):
                 table, warnings = _parse(file, layout)
             except pa.ArrowInvalid as error:
                 raise InputError(_cause(str(error), layout)) from error
-        return table_arguments(table.columns, layout.labels, self.wanted, warnings=warnings)
+        columns = [
+            _numbers_if_all(column, layout.decimal_mark) if numeric is None else column
+            for column, numeric in zip(table.columns, layout.numeric, strict=True)
+        ]
+        return table_arguments(columns, layout.labels, self.wanted, warnings=layout.notes + warnings)
 
 
 def _parse(file: pa.OSFile, layout: Layout) -> tuple[pa.Table, list[str]]:
@@ -93,6 +97,16 @@ def _table(body: pa.NativeFile, layout: Layout, on_ragged: Callable[[Any], str] 
             column_types=types, null_values=EMPTY_CELLS, strings_can_be_null=True, decimal_point=layout.decimal_mark
         ),
     )
+
+
+def _numbers_if_all(text: pa.ChunkedArray, decimal_mark: str) -> pa.ChunkedArray:
+    """A column that starts empty may be a sensor that came on late, or remarks."""
+    import pyarrow.compute as pc
+
+    try:
+        return pc.replace_substring(pc.ascii_trim_whitespace(text), decimal_mark, ".").cast(pa.float64())
+    except pa.ArrowInvalid:
+        return text
 
 
 def _cause(message: str, layout: Layout) -> str:

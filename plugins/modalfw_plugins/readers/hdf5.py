@@ -55,7 +55,12 @@ def _natural(name: str) -> tuple[str, int, str]:
 
 
 def _load(dataset: h5py.Dataset) -> np.ndarray:
-    return dataset[()].T if "MATLAB_class" in dataset.attrs else dataset[()]  # MATLAB stores by column
+    values, facts = dataset[()], dataset.attrs
+    if "_FillValue" in facts:  # these two are netCDF's
+        values = np.where(values == facts["_FillValue"], np.nan, values)
+    if "scale_factor" in facts or "add_offset" in facts:
+        values = values * np.ravel(facts.get("scale_factor", 1.0))[0] + np.ravel(facts.get("add_offset", 0.0))[0]
+    return values.T if "MATLAB_class" in facts else values  # MATLAB stores by column
 
 
 def _is_matlab_text(dataset: h5py.Dataset) -> bool:

@@ -13,6 +13,7 @@ from modalfw.units import quantity_of
 HEAD_BYTES = 1 << 20
 EMPTY_CELLS = ("", " ", "  ", "-", "--", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _HEAD_LINES = 400
+_WIDEST_ROW = 1 << 16  # bytes; the most channels that a record takes need fewer
 _DELIMITERS = "\t;|, "  # the rarer in other roles, the earlier
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _DATA_LIKE = re.compile(r"\d|^#[A-Z]+[!?]")
@@ -28,9 +29,10 @@ class Layout:
     delimiter: str
     decimal_mark: str
     labels: list[Label]  # one a column; blank without a header
-    numeric: list[bool]  # one a column; False for text, which includes timestamps
+    numeric: list[bool | None]  # one a column; False for text, which includes timestamps; None if empty so far
     start: int  # the byte at which the samples begin
     bytes_per_row: float
+    notes: list[str]
 
 
 def find_layout(head: bytes) -> Layout:
@@ -38,6 +40,8 @@ def find_layout(head: bytes) -> Layout:
     if len(head) == HEAD_BYTES:
         raw = raw[:-1]  # it may be cut short
     lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
+    if max(map(len, head.splitlines()[:9]), default=0) > _WIDEST_ROW and head.isascii():
+        raise InputError("Its rows are far too long to be samples; transpose it, to one row a sample.")
     delimiter = _delimiter(lines)
     rows = [_cells(line, delimiter) for line in lines]
     width, samples = _commonest_rows(rows)
@@ -45,16 +49,25 @@ def find_layout(head: bytes) -> Layout:
         raise InputError("It has no rows of numbers; a record is UTF-8 text with one row a sample.")
     numeric = [_is_numeric(column) for column in zip(*samples, strict=True)]
     first = _first_sample(rows, numeric)
-    numbers = [cell for row in rows[first:] for cell in row if is_number(cell)]
-    commas = sum("," in cell for cell in numbers) > sum("." in cell for cell in numbers)
+    cells = [cell for row in rows[first:] for cell in row]
+    commas = sum(is_number(cell) for cell in cells if "," in cell)
+    commas = commas > 0 and commas > sum(is_number(cell) for cell in cells if "." in cell)
+    if delimiter == " ":  # headings that hold blanks are set apart by more than one
+        for index, line in enumerate(lines[:first]):
+            if len(rows[index]) != width == len(headings := re.split(r"\s{2,}|\t", line.strip("#% \t"))):
+                rows[index] = headings
+    labels = _labels(rows[:first], width, used=sum(map(any, zip(*samples, strict=True))))
+    above = [line.strip() for line in lines[:first] if line.strip()]
+    unused = above[-1:] if not any(label.name for label in labels) else []
     offsets = [0, *accumulate(map(len, raw))]
     return Layout(
         delimiter,
         "," if commas else ".",
-        _labels(rows[:first], width, used=sum(map(any, zip(*samples, strict=True)))),
+        labels,
         numeric,
         offsets[first],
         (offsets[-1] - offsets[first]) / (len(raw) - first),
+        [f"Took no names from {line[:60]!r}, which does not fit its {width} columns." for line in unused],
     )
 
 
@@ -101,12 +114,12 @@ def _one_column(lines: list[str]) -> bool:
     raise InputError(f"Rows such as {lines[-1]!r} may be one decimal number or two columns; add a header row.")
 
 
-def _is_numeric(column: tuple[str, ...]) -> bool:
-    filled = [cell for cell in column if cell not in EMPTY_CELLS]
-    return 2 * sum(map(is_number, filled)) >= len(filled)
+def _is_numeric(column: tuple[str, ...]) -> bool | None:
+    filled = [cell for cell in column if cell not in EMPTY_CELLS][-50:]
+    return 2 * sum(map(is_number, filled)) >= len(filled) if filled else None
 
 
-def _first_sample(rows: list[Row], numeric: list[bool]) -> int:
+def _first_sample(rows: list[Row], numeric: list[bool | None]) -> int:
     def is_sample(row: Row) -> bool:
         if len(row) != len(numeric):
             return False

@@ -70,7 +70,8 @@ def _segments(content: bytes) -> Iterator[tuple[dict[Any, Any], bytes]]:
 
 
 def _lines(text: bytes) -> list[str]:
-    return [line for line in text.decode("utf-8-sig", errors="replace").splitlines() if line.strip(" \t,;")]
+    lines = text.decode("utf-8-sig", errors="replace").splitlines()
+    return [line.strip(" ") for line in lines if line.strip(" \t,;")]
 
 
 def _pieces(header: dict[Any, Any], rows: bytes) -> list[_Piece]:

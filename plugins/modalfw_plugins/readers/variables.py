@@ -67,7 +67,7 @@ def stated_rate(facts: Mapping[str, Any]) -> float | None:
 def variable_arguments(variables: Sequence[Variable], wanted: Wanted, chosen: Any, suffix: str) -> dict[str, Any]:
     """The one matrix with the vectors that go with it, or else every vector. `chosen` names a variable or a group."""
     series = [one for one in variables if len(one.shape) in (1, 2) and max(one.shape) >= _FEWEST_SAMPLES]
-    series = [one for one in series if _key(one.name) not in _RATES + _STEPS + _NAMES]
+    series = [one for one in series if len(one.shape) == 2 or _key(one.name) not in _RATES + _STEPS + _NAMES]
     if not series:
         raise InputError("It holds no vibration record: it has no vector or matrix of numbers.")
     signals = _signals(series, chosen, suffix)
