@@ -21,9 +21,7 @@ def identify(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
-    band: Annotated[
-        tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")
-    ] = None,
+    band: shared.Band = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
