@@ -199,6 +199,18 @@ def test_mat_with_several_matrices_needs_a_choice(tmp_path):
         read(tmp_path / "deck.mat", options={"variabel": "v"})
 
 
+def test_mat_damage_and_packed_structs(tmp_path, monkeypatch):
+    savemat(path := tmp_path / "deck.mat", {"y": VALUES, "fs": 50})
+    tag = np.array([9, VALUES.nbytes], "u4").tobytes()
+    path.write_bytes(path.read_bytes().replace(tag, b"\xff" + tag[1:]))
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+    savemat(path, {"run": {"y": np.zeros((100_000, 3))}}, do_compression=True)
+    monkeypatch.setattr(limits, "MAX_VALUES", 200_000)
+    with pytest.raises(InputError, match="limit"):
+        read(path)
+
+
 def test_mat_7_3(tmp_path):
     with h5py.File(tmp_path / "deck.mat", "w", userblock_size=512) as file:
         for name, value in {"y": VALUES.T, "Fs": [[50.0]]}.items():

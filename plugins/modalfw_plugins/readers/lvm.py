@@ -55,7 +55,7 @@ class LvmReader(PickingReader):
         return arguments | {"start_time": stamp and stamp.isoformat()}
 
 
-def _segments(content: bytes) -> Iterator[tuple[dict[Any, Any], bytes]]:
+def _segments(content: bytes) -> Iterator[tuple[dict[Any, Any], memoryview]]:
     """Each segment's header, as lvm_read gives it, and its rows."""
     start = content.index(_HEADER_END)
     top = _lines(content[:start])
@@ -66,7 +66,7 @@ def _segments(content: bytes) -> Iterator[tuple[dict[Any, Any], bytes]]:
         lines = [*top, "", *_lines(content[start : headings.end()])]
         start = following.start() if following else len(content)
         header = lvm_read.read_lines([f"{line}\n" for line in lines], separator)
-        yield header | {"Separator": separator, "Headings": lines[-1]}, content[headings.end() : start]
+        yield header | {"Separator": separator, "Headings": lines[-1]}, memoryview(content)[headings.end() : start]
 
 
 def _lines(text: bytes) -> list[str]:
@@ -74,7 +74,7 @@ def _lines(text: bytes) -> list[str]:
     return [line.strip(" ") for line in lines if line.strip(" \t,;")]
 
 
-def _pieces(header: dict[Any, Any], rows: bytes) -> list[_Piece]:
+def _pieces(header: dict[Any, Any], rows: memoryview) -> list[_Piece]:
     segment, separator = header[0], header["Separator"]
     x_columns = header.get("X_Columns", "One")
     stride = 2 if x_columns == "Multi" else 1
