@@ -28,7 +28,7 @@ class Record:
 
     The geometry is optional: `nodes` [N,3] in metres, `edges` [E,2], `fixed` [N,3], `sensor_nodes` [S] and
     `sensor_directions` [S,3], all zero-based. The last two may be mappings from channel names.
-    Channels without names are called `ch1`, `ch2`, ... Channels in different `units` are converted to the first.
+    Channels without names are called `ch1`, `ch2`, ... Samples keep their `units`; the analysis converts them.
     A data frame or a SEP 5 series brings its own rate, names and units, and its time and temperature are no channels.
     """
 
@@ -76,8 +76,6 @@ class Record:
         drawing = nodes, edges, fixed, sensor_nodes, sensor_directions, constraints
         if units is not None:
             units = _labels("units", np.repeat(units, count) if np.size(units) == 1 else units, count)
-            samples, units, notes = in_one_unit(samples, units)
-            warnings = list(dict.fromkeys([*warnings, *notes]))
         vars(self).update(
             acceleration=read_only(samples),
             fs=checked_rate(fs),
@@ -94,6 +92,11 @@ class Record:
     @property
     def duration_s(self) -> float:
         return len(self.acceleration) / self.fs
+
+    @property
+    def unit_factors(self) -> np.ndarray:
+        """[S] what turns each channel into the unit of the first channel of its quantity."""
+        return in_one_unit(self.units)[0] if self.units else np.ones(len(self.channel_names))
 
     def arrays(self) -> dict[str, Any]:
         """The fields of the `.npz` format, which are also this class's arguments."""

@@ -51,18 +51,22 @@ def in_celsius(readings: np.ndarray, unit: str) -> np.ndarray:
     return readings - 273.15 if plain(unit) in _KELVIN else readings
 
 
-def in_one_unit(samples: np.ndarray, units: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
-    """Each channel in the first unit of its quantity, since mixed units distort every shape; and what was done."""
+def in_one_unit(units: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
+    """Factors to the first unit of each quantity, since mixed units distort every shape; those units; and warnings."""
     if len(set(units)) == 1:
-        return samples, tuple(units), []
+        return np.ones(len(units)), tuple(units), []
     first: dict[str, str] = {}
     common = tuple(first.setdefault(quantity_of(unit), unit) if size_of(unit) else unit for unit in units)
     factors = np.array([(size_of(old) or 1) / (size_of(new) or 1) for old, new in zip(units, common, strict=True)])
-    changes = {f"{old} to {new}": None for old, new, factor in zip(units, common, factors, strict=True) if factor != 1}
-    notes = [f"The channels differ in unit; converted {' and '.join(changes)}."] if changes else []
+    changes = {
+        f"{old} is converted to {new}": None
+        for old, new, factor in zip(units, common, factors, strict=True)
+        if factor != 1
+    }
+    notes = [f"The channels differ in unit; for the analysis, {' and '.join(changes)}."] if changes else []
     if len(left := {plain(unit): unit for unit in common if unit}) > 1:
         notes.append(
             f"The channels are in {' and '.join(left.values())}, which cannot be converted, so shapes mix these units; "
             "--channels picks those of one kind."
         )
-    return samples * factors.astype(samples.dtype) if changes else samples, common, notes
+    return factors, common, notes

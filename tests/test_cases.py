@@ -130,6 +130,14 @@ def test_gravity_drift_and_unequal_gains(ambient):
     )
 
 
+def test_mixed_units(ambient):
+    result = modalfw.identify(
+        Record(ambient / [1, 9.80665, 1, 1e-3, 1], chain.FS, units=["m/s^2", "g", "m/s²", "mm/s2", "m/s^2"])
+    )
+    assert_five_modes(result)
+    assert len(result.warnings) == 1 and "g is converted to m/s^2" in result.warnings[0]
+
+
 def test_channel_order(ambient):
     order = [3, 0, 4, 2, 1]
     plain, shuffled = identify(ambient), identify(ambient[:, order])

@@ -12,6 +12,7 @@ from scipy.io import savemat
 import chain
 import modalfw
 from modalfw import InputError, Record, Setup, limits, read
+from modalfw.cleaning import clean
 from modalfw.registry import installed_plugins
 from modalfw.testing import check_reader
 from writers import WRITERS, lvm_text, miniseed_traces, tdms_channels, time_history, uff_sets
@@ -140,9 +141,9 @@ def test_a_pick_overrules_a_heading(tmp_path):
 def test_units(tmp_path):
     path = written(tmp_path, ".csv", {"a [m/s²]": A, "b_mg": B / 9.80665e-3, "c (cm/s^2)": 100 * C, "deck [mm]": A})
     record = read(path)
-    assert_holds(record, VALUES)
+    assert_holds(record.replace(acceleration=record.acceleration * record.unit_factors), VALUES)
     assert "'deck' (another quantity)" in record.warnings[0]
-    assert "cannot be converted" in read(path, channels="a,deck").warnings[0]
+    assert "cannot be converted" in clean(read(path, channels="a,deck")).warnings[0]
 
 
 def test_npy(tmp_path):

@@ -40,7 +40,7 @@ TIMED = {
 def test_labelled_data_bring_their_rate(form, build):
     record = build(TIMED[form])
     assert (record.fs, record.channel_names) == (50, ("a", "b"))
-    np.testing.assert_allclose(record.acceleration, VALUES)
+    np.testing.assert_allclose(record.acceleration * record.unit_factors, VALUES)
     with pytest.raises(InputError, match="says 50 Hz"):
         build(TIMED[form], fs=100)
 

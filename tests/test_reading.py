@@ -99,10 +99,15 @@ def test_labels_give_units_start_and_temperature(csv):
     assert (record.units, record.start_time, record.temperature) == (("g", "g"), "2024-03-04T23:59:57.000", 20)
 
 
-def test_mixed_units_are_converted(csv):
+def test_mixed_units_are_kept(csv):
     record = csv(table().replace("a,b", "a [g],b [m/s^2]"))
-    np.testing.assert_allclose(record.acceleration, VALUES / [1, 9.80665])
-    assert (record.units, record.warnings) == (("g", "g"), ("The channels differ in unit; converted m/s^2 to g.",))
+    np.testing.assert_allclose(record.acceleration, VALUES)
+    assert record.units == ("g", "m/s^2") and record.unit_factors == pytest.approx([1, 1 / 9.80665])
+
+
+def test_a_rising_sensor_is_not_time(csv):
+    with pytest.raises(InputError, match="--fs"):
+        csv("S7,a\n" + "".join(f"{0.01 * row:.2f},{np.sin(row):.4f}\n" for row in range(400)))
 
 
 def test_aligned_headings_may_hold_blanks(csv):

@@ -31,8 +31,7 @@ def test_a_record(name):
     assert record.fs == pytest.approx(expected["fs"], rel=1e-5)
     np.testing.assert_allclose(record.acceleration[:3, 0], expected["first_values"], rtol=1e-12)
     assert list(record.channel_names) == expected.get("names", list(record.channel_names))
-    for position, unit in enumerate(expected.get("units", ())):  # alone, since mixed units are converted
-        assert read(FILES / name, channels=[record.channel_names[position]]).units == (unit,)
+    assert "units" not in expected or list(record.units) == expected["units"]
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "samples" not in EXPECTED[name]])

@@ -12,6 +12,7 @@ from modalfw.cleaning.tones import find_tones, remove_tones
 from modalfw.errors import InputError
 from modalfw.record import Record
 from modalfw.signals import Signals
+from modalfw.units import in_one_unit
 
 MIN_SAMPLES = 256
 _MAX_OWN_GAPS = 0.25  # of the record; a gap in one channel costs all channels that stretch
@@ -32,7 +33,7 @@ class Cleaned:
 def clean(record: Record) -> Cleaned:
     """Prepare a record for the decomposer, and say in `warnings` what was changed."""
     _require_length(len(record.acceleration), record.fs, "The record has")
-    channels = [prepare_channel(samples) for samples in record.acceleration.T]
+    channels = list(map(prepare_channel, record.acceleration.T, record.unit_factors))
     faults = _faults(channels)
     kept = np.array([fault is None for fault in faults])
     if not kept.any():
@@ -41,7 +42,8 @@ def clean(record: Record) -> Cleaned:
     for name, channel, fault in zip(record.channel_names, channels, faults, strict=True):
         for change in [f"{fault}, and left out"] if fault else _repairs(channel, record.fs):
             affected[change].append(repr(name))
-    warnings = [f"Channel{'s' * (len(names) > 1)} {', '.join(names)}: {change}." for change, names in affected.items()]
+    warnings = in_one_unit(record.units)[2] if record.units else []
+    warnings += [f"Channel{'s' * (len(names) > 1)} {', '.join(names)}: {change}." for change, names in affected.items()]
     channels = [channel for channel, keep in zip(channels, kept, strict=True) if keep]
 
     missing = np.zeros(len(record.acceleration), bool)

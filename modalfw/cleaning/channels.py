@@ -28,7 +28,7 @@ class Channel:
         return float((self.gaps[:, 1] - self.gaps[:, 0]).sum() / len(self.samples))
 
 
-def prepare_channel(raw: np.ndarray) -> Channel:
+def prepare_channel(raw: np.ndarray, unit_factor: float) -> Channel:
     samples = raw.astype(float)
     absent = ~np.isfinite(samples)
     for start, stop in _stuck(samples):
@@ -57,7 +57,9 @@ def prepare_channel(raw: np.ndarray) -> Channel:
     size = np.sqrt(samples @ samples / len(samples))
     if size < max(1e-13, np.finfo(raw.dtype).eps / 2):  # only rounding is left
         return Channel(np.zeros(len(raw), np.float32), 0.0, gaps, _NONE)
-    return Channel((samples / size).astype(np.float32), float(size * peak), gaps, spikes, clipped, fresh_share)
+    return Channel(
+        (samples / size).astype(np.float32), float(size * peak * unit_factor), gaps, spikes, clipped, fresh_share
+    )
 
 
 def _runs(mask: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Evidence:
     @cached_property
     def raw_spectra(self) -> Spectra:
         """With the tones that cleaning takes out."""
-        values = np.ma.masked_invalid(self._part.acceleration[:, self.cleaned.kept])
+        values = np.ma.masked_invalid((self._part.acceleration * self._part.unit_factors)[:, self.cleaned.kept])
         rows = ((values - values.mean(0)) / self.cleaned.scale).filled(0).T.astype(np.float32)
         return Spectra(fft.rfft(rows, norm="ortho"), self.record.fs, len(values), self.cleaned.scale, self.modes)
 

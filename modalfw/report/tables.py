@@ -10,6 +10,7 @@ import numpy as np
 from modalfw.mode import Mode, mac
 from modalfw.report.page import render
 from modalfw.result import Result
+from modalfw.units import in_one_unit
 
 SPREAD = 1.96  # standard deviations on each side of a 95 % interval
 _WEAK_DB, _WEAK_COLLINEARITY = 6.0, 0.6
@@ -34,7 +35,7 @@ def sensor_macs(result: Result) -> np.ndarray:
 
 
 def common_unit(result: Result) -> str | None:
-    units = set(result.source.get("units") or ())
+    units = set(in_one_unit(result.source.get("units") or ())[1])
     return (units.pop() or "").replace("^2", "²") or None if len(units) == 1 else None
 
 

@@ -52,7 +52,8 @@ class Label:
         """The length of a time column's unit, if the label states it."""
         if self.name == "SampleTimeFine":  # Xsens loggers
             return 1e-6
-        stated = [plain(self.unit), *self.words[-1:]] if len(self.name) > 1 else [plain(self.unit)]
+        is_place = re.fullmatch(r"[^\W\d_][\W\d_]*", self.name)  # such as S or S7
+        stated = [plain(self.unit), *([] if is_place else self.words[-1:])]
         return next((SECONDS[unit] for unit in stated if unit in SECONDS), None)
 
     @property
