@@ -14,6 +14,7 @@ from modalfw.simulation import score, simulate
 from modalfw.training import Settings, prepare, train
 from modalfw_plugins.decomposers.set_transformer.candidates import propose
 from modalfw_plugins.decomposers.set_transformer.decomposer import SetTransformerDecomposer
+from modalfw_plugins.decomposers.set_transformer.verdicts import pooled
 from modalfw_plugins.estimators.likelihood.estimator import Likelihood
 
 
@@ -106,6 +107,13 @@ def test_gates_do_not_depend_on_the_order_of_candidates(chain_signals):
     found, decomposer = propose(chain_signals), SetTransformerDecomposer(Setup())
     order = np.random.default_rng(0).permutation(len(found))
     assert decomposer.beliefs(found[order]) == pytest.approx(decomposer.beliefs(found)[order], abs=1e-5)
+
+
+def test_poles_of_one_resonance_pool_their_belief(chain_signals):
+    found = propose(chain_signals)
+    first, other = (int(np.abs(found.cycles / 600 - frequency).argmin()) for frequency in chain.FREQUENCIES[:2])
+    totals, leaders = pooled(found[np.array([first, first, other])], np.array([0.2, 0.3, 0.3]), 0.4)
+    assert totals == pytest.approx([0.2, 0.5, 0.3]) and leaders.tolist() == [1, 1, 2]
 
 
 @pytest.mark.parametrize("options", [{"rule": "vote"}, {"gate": 2}, {"gate": "high"}, {"gat": 0.5}])

@@ -12,17 +12,18 @@ from modalfw.learning import Example, Prediction
 from modalfw.weights import load_network
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.network import GateNetwork, relations
-from modalfw_plugins.decomposers.set_transformer.verdicts import objections, reasons
+from modalfw_plugins.decomposers.set_transformer.verdicts import objections, pooled, reasons
 
 NAME = "set-transformer"
 SHIPPED = Path(__file__).parent
+_GATE = 0.33  # under a half, since the estimator can still drop a mode but never add one
 
 
 class SetTransformerDecomposer:
     """Options: `gate` is the least confidence that makes a mode; `rule="threshold"` judges by fixed limits."""
 
     def __init__(self, setup: Setup) -> None:
-        self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", 0.5)
+        self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", _GATE)
         for key in setup.options.keys() - {"rule", "gate", "untrained_seed"}:
             raise InputError(f"{NAME} has no option {key!r}; its options are gate, rule and untrained_seed.")
         if self.rule not in ("network", "threshold"):
@@ -41,14 +42,15 @@ class SetTransformerDecomposer:
         found = propose(signals)
         if not len(found):
             return Decomposition()
-        modes, rejected = [], []
-        for mode, belief, reason in zip(
-            found.modes(signals), self.beliefs(found).tolist(), reasons(found), strict=True
-        ):
+        beliefs, leaders = pooled(found, self.beliefs(found), self.gate)
+        proposed, modes, rejected = found.modes(signals), [], []
+        for mode, belief, leader, reason in zip(proposed, beliefs.tolist(), leaders, reasons(found), strict=True):
             if belief >= self.gate:
                 modes.append(replace(mode, damping_ratio=max(mode.damping_ratio, 1e-6), confidence=belief))
-            else:
-                rejected.append(Rejected.of(mode, f"{reason} (confidence {belief:.2f})"))
+                continue
+            if beliefs[leader] >= self.gate:
+                reason = f"a lesser pole of the resonance at {proposed[leader].frequency_hz:.4g} Hz"
+            rejected.append(Rejected.of(mode, f"{reason} (confidence {belief:.2f})"))
         return Decomposition(tuple(modes), tuple(rejected))
 
     def beliefs(self, found: Candidates) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Judging candidates by fixed thresholds: the baseline for the network, and the wording of its refusals."""
+"""From beliefs to verdicts. Fixed thresholds are the baseline for the network, and word its refusals."""
 
 import numpy as np
 
+from modalfw.mode import mac
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates
 
 # A measure, the side and value beyond which it speaks against a mode, and what that means. The measures and values
@@ -30,3 +31,20 @@ def reasons(found: Candidates) -> list[str]:
         _LIMITS[row.argmax()][-1] if row.max() > 0 else "the evidence for it is weak beside that for its neighbours"
         for row in objections(found)
     ]
+
+
+def pooled(found: Candidates, beliefs: np.ndarray, gate: float) -> tuple[np.ndarray, np.ndarray]:
+    """[P] the beliefs, with those under the gate added to that of their likeliest twin; and [P] that twin's index.
+
+    A mode that drifts or is not quite linear splits into several poles, which then share one mode's worth of belief.
+    """
+    near = np.abs(np.log(found.cycles[:, None] / found.cycles)) < 0.05
+    twins = near & (mac(found.shapes, found.shapes) > 0.75) & (beliefs < gate)
+    totals, leaders, free = beliefs.astype(float), np.arange(len(found)), np.ones(len(found), bool)
+    for index in np.argsort(-beliefs):
+        if free[index]:
+            free[index] = False
+            led = twins[index] & free
+            totals[index] = min(totals[index] + beliefs[led].sum(), 1.0)
+            leaders[led], free[led] = index, False
+    return totals, leaders
