@@ -29,6 +29,7 @@ def test_two_processes_take_the_steps_of_one(tmp_path):
             hosts |= listening_hosts(process)
             time.sleep(0.3)
         out, err = process.communicate(timeout=1)
+    assert "find_unused_parameters" not in err
     assert hosts == {"127.0.0.1"}
     assert (process.returncode, out.count("Wrote the model"), err.count("Error: in/2-damaged.npz")) == (1, 1, 1), err
 

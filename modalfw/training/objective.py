@@ -72,6 +72,8 @@ class _Forward(nn.Module):
     def __init__(self, objective: Objective) -> None:
         super().__init__()
         self.network, self._objective = objective.plugin.network, objective
+        # A plugin may leave weights unused in a step. DDP, told so, prints a warning unless it finds one.
+        self.unused = nn.Parameter(next(self.network.parameters()).new_zeros(1))
 
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         return self._objective(batch)
