@@ -41,8 +41,11 @@ def test_a_varied_population(population):
 
 
 def test_the_weights_decide(population):
-    untrained = scored(population[:30], options={"set-transformer": {"untrained_seed": 0}})
-    assert untrained.found_pct < 80 or untrained.spurious_per_record > 0.5
+    trained, untrained = (
+        scored(population[:40], options={"set-transformer": options}) for options in ({}, {"untrained_seed": 0})
+    )
+    assert trained.found_pct > untrained.found_pct - 2
+    assert trained.spurious_per_record < untrained.spurious_per_record / 2
 
 
 def test_a_load_that_comes_and_goes_sharpens_the_estimates():

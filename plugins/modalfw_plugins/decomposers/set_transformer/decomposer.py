@@ -16,7 +16,7 @@ from modalfw_plugins.decomposers.set_transformer.verdicts import objections, poo
 
 NAME = "set-transformer"
 SHIPPED = Path(__file__).parent
-_GATE = 0.33  # under a half, since the estimator can still drop a mode but never add one
+_GATE = 0.4  # under a half, since the estimator can still drop a mode but never add one
 
 
 class SetTransformerDecomposer:
