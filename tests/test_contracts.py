@@ -12,6 +12,7 @@ from modalfw import Decomposition, InputError, Mode, ModelError, Setup, testing
 from modalfw.learning import Trainable
 from modalfw.registry import installed_plugins
 from modalfw.testing.samples import beam_record
+from writers import WRITERS
 
 CONTRACTS = {
     "decomposer": testing.check_decomposer,
@@ -67,11 +68,13 @@ def test_default_networks_are_trainable(kind, name):
 @pytest.mark.parametrize("suffix", built_in("reader"))
 def test_built_in_reader_keeps_its_contract(suffix, tmp_path):
     sample, record = tmp_path / f"sample{suffix}", beam_record(300)
+    reader = plugin("reader", suffix)
     if suffix == ".npz":
         record.save(sample)
     else:
-        np.savetxt(sample, record.acceleration, delimiter={".csv": ",", ".tsv": "\t"}[suffix])
-    testing.check_reader(plugin("reader", suffix), sample)
+        written = next(known for known in WRITERS if type(plugin("reader", known)) is type(reader))
+        WRITERS[written](sample, dict(zip("abcd", record.acceleration.T.astype(float), strict=False)))
+    testing.check_reader(reader, sample)
 
 
 def faulty(method, function):

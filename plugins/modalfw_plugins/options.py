@@ -1,4 +1,4 @@
-"""Checking the numeric options that a user gives a plugin."""
+"""Checking the options that a user gives a plugin."""
 
 from numbers import Integral, Real
 from typing import Any
@@ -15,3 +15,9 @@ def positive_options(plugin: str, setup: Setup, **kinds: type) -> dict[str, Any]
         if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or not 0 < float(value) < 1e9:
             raise InputError(f"{plugin}.{key} must be a positive {'whole ' * whole}number, not {value!r}.")
     return dict(setup.options)
+
+
+class WithoutOptions:
+    def __init__(self, setup: Setup) -> None:
+        if setup.options:
+            raise InputError(f"The plugin {type(self).__name__} takes no options, not {', '.join(setup.options)}.")

@@ -1,13 +1,11 @@
 """The estimator that changes nothing."""
 
-from modalfw import Decomposition, Setup, Signals
+from modalfw import Decomposition, Signals
+from modalfw_plugins.options import WithoutOptions
 
 
-class KeepValues:
+class KeepValues(WithoutOptions):
     """Keeps the decomposer's own frequencies, damping and shapes."""
-
-    def __init__(self, setup: Setup) -> None:
-        pass
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
         return decomposition

@@ -7,7 +7,7 @@ from modalfw.learning import Prediction
 from modalfw.ops import orthogonality_loss
 from modalfw.ops.checks import check_batch, checked_counts
 from modalfw.ops.plain import without_padding
-from modalfw_plugins.losses.reconstruction import WithoutOptions
+from modalfw_plugins.options import WithoutOptions
 
 
 class ModalOrthogonality(WithoutOptions):

@@ -2,15 +2,9 @@
 
 from torch import Tensor
 
-from modalfw import InputError, Setup
 from modalfw.learning import Prediction
 from modalfw.ops import reconstruction_loss
-
-
-class WithoutOptions:
-    def __init__(self, setup: Setup) -> None:
-        if setup.options:
-            raise InputError(f"The loss {type(self).__name__} takes no options, not {', '.join(setup.options)}.")
+from modalfw_plugins.options import WithoutOptions
 
 
 class Reconstruction(WithoutOptions):

@@ -5,7 +5,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from modalfw import PluginError
 from modalfw.learning import Prediction
-from modalfw_plugins.losses.reconstruction import WithoutOptions
+from modalfw_plugins.options import WithoutOptions
 
 
 class LikelihoodSupport(WithoutOptions):

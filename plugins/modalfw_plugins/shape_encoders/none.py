@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from modalfw import Geometry, Mode, Setup
+from modalfw import Geometry, Mode
+from modalfw_plugins.options import WithoutOptions
 
 
-class KeepImputed:
+class KeepImputed(WithoutOptions):
     """Reports the imputer's shapes as they are."""
-
-    def __init__(self, setup: Setup) -> None:
-        pass
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:
         return imputed

@@ -6,7 +6,7 @@ from torch import Tensor
 from modalfw.learning import Prediction
 from modalfw.ops import orthogonality_loss
 from modalfw.ops.plain import without_padding
-from modalfw_plugins.losses.reconstruction import WithoutOptions
+from modalfw_plugins.options import WithoutOptions
 
 TRANSFORM_LENGTH = 1024
 

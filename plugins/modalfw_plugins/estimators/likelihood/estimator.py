@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from modalfw import Decomposition, Mode, Rejected, Setup, Signals
+from modalfw import Decomposition, Mode, Rejected, Signals
 from modalfw.dsp import ResonanceFit
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
 from modalfw_plugins.estimators.likelihood.judging import fault, is_doubtful, is_tone, objection
 from modalfw_plugins.estimators.likelihood.scene import Scene
 from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
+from modalfw_plugins.options import WithoutOptions
 
 _CLEAR_DB = 8.0
 _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak
@@ -19,11 +20,8 @@ _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load
 _MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
 
 
-class Likelihood:
+class Likelihood(WithoutOptions):
     """Frequency, damping and their standard deviations by maximum likelihood, under a steady or a changing load."""
-
-    def __init__(self, setup: Setup) -> None:
-        pass
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
         rejected, harmonics = list(decomposition.rejected), list(decomposition.harmonics_hz)
