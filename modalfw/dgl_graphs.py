@@ -24,7 +24,7 @@ def import_dgl() -> Any:
         import_module("dgl.nn")
     except (ImportError, OSError, RuntimeError) as error:
         raise PluginError(
-            f"This needs DGL 1.1.3; install it with `pip install 'modalfw[dgl]'`, on Python 3.11 ({describe(error)})."
+            f"This needs DGL 1.1.3; install it with `pip install '.[dgl]'`, on Python 3.11 ({describe(error)})."
         ) from error
     finally:
         if unset:

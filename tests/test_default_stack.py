@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import chain
 import numpy as np
 import pytest
 import torch
 
+import chain
 from modalfw import Decomposition, Engine, InputError, Mode, Record, Setup, identify
 from modalfw.cleaning import clean
 from modalfw.mode import mac

@@ -101,7 +101,7 @@ def test_a_reader_loads_only_its_own_library(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pymseed", None)
     (tmp_path / "deck.mseed").write_bytes(b"MS")
-    with pytest.raises(InputError, match=r"modalfw\[miniseed\]"):
+    with pytest.raises(InputError, match=r"\.\[miniseed\]"):
         read(tmp_path / "deck.mseed")
 
 

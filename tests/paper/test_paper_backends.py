@@ -164,4 +164,4 @@ for backend in ("torch", "dgl"):
     lines = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     fast, reference = lines.splitlines()
     assert "decomposer=paper" in fast
-    assert "pip install 'modalfw[dgl]'" in reference
+    assert "pip install '.[dgl]'" in reference

@@ -21,7 +21,7 @@ class MiniseedReader(PickingReader):
         try:
             import pymseed
         except ImportError:
-            raise InputError("Reading miniSEED needs an extra: pip install 'modalfw[miniseed]'.") from None
+            raise InputError("Reading miniSEED needs an extra: pip install '.[miniseed]'.") from None
         with parsed_as("a miniSEED file"):
             with pymseed.MS3TraceList(path) as traces:  # only the headers
                 check_size(sum(segment.samplecnt for trace in traces for segment in trace))
