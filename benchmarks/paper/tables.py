@@ -54,11 +54,11 @@ def filled(page: str, tables: Mapping[str, str]) -> str:
 
 
 def _cells(means: np.ndarray, spreads: np.ndarray) -> list[str]:
-    """To the first digit of the spread."""
+    """To the first digit of the spread, or the second if the first is 1."""
     cells = []
     for mean, spread in zip(means, spreads, strict=True):
         if spread > 1e-9:
-            decimals = int(np.clip(-np.floor(np.log10(spread)), 0, 4))
+            decimals = int(np.clip(-np.floor(np.log10(spread / 2)), 0, 4))
             cells.append(f"{mean:.{decimals}f} ± {spread:.{decimals}f}")
         else:
             cells.append(np.format_float_positional(mean, 3, fractional=False, trim="-") if np.isfinite(mean) else "-")
