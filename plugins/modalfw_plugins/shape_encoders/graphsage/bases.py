@@ -52,6 +52,7 @@ def _ritz_modes(model: Model, loads: np.ndarray, steps: int, most: int) -> tuple
 
     These span the static deflections too, so the higher modes that they leave out are still accounted for.
     """
+    at_sensors = loads.T
     all_loads = all_shapes = np.zeros((len(loads), 0))
     for _ in range(steps):
         if not loads.size:
@@ -71,4 +72,9 @@ def _ritz_modes(model: Model, loads: np.ndarray, steps: int, most: int) -> tuple
     flexibility, mixes = np.linalg.eigh(all_shapes.T @ (model.masses[:, None] * all_shapes))
     kept = np.flatnonzero(flexibility > 1e-12 * flexibility.max(initial=0))[::-1][:most]
     total = model.masses.sum() / max(len(np.unique(model.free % 3)), 1)
-    return 1 / flexibility[kept], all_shapes @ (mixes[:, kept] * np.sqrt(total / flexibility[kept]))
+    stiffness, shapes = 1 / flexibility[kept], all_shapes @ (mixes[:, kept] * np.sqrt(total / flexibility[kept]))
+    # Rigid motions tie, so rounding would choose their mixes. Take those that the sensors see most and least of.
+    rigid = stiffness < (1 + 1e-5) * model.bedding
+    if np.count_nonzero(rigid) > 1:
+        shapes[:, rigid] = shapes[:, rigid] @ np.linalg.svd(at_sensors @ shapes[:, rigid])[2].T
+    return stiffness, shapes

@@ -44,7 +44,7 @@ class GraphSageEncoder:
         if not modes:
             return imputed
         graph, bases, readings = graph_of(geometry), nominal_bases(geometry), Readings.of(modes)
-        if self.rule == "prior":
+        if self.rule == "prior" or len(geometry.sensor_nodes) == 1:  # one reading gives the network no shape to judge
             at_sensors = bases.read(graph.sensor_joints, graph.sensor_directions)
             coefficients = likeliest_coefficients(at_sensors, bases.log_stiffness, bases.present, readings)
             gains = np.ones((*coefficients.shape[:2], len(graph.positions)))
