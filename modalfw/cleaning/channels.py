@@ -149,8 +149,8 @@ def _spikes(samples: np.ndarray) -> np.ndarray:
     large = sizes > _SPIKE_OVER_CHANNEL * np.sqrt(samples @ samples / len(samples))
     at = np.flatnonzero(large)
     if len(at):
-        total = np.concatenate([[0], np.cumsum(sizes)])
-        start, stop = np.maximum(at - _BLOCK, 0), np.minimum(at + _BLOCK + 1, len(sizes))
-        surroundings = (total[stop] - total[start] - sizes[at]) / (stop - start - 1)
+        around = at[:, None] + np.arange(-_BLOCK, _BLOCK + 1)
+        inside = (around >= 0) & (around < len(sizes))
+        surroundings = ((sizes.take(around, mode="clip") * inside).sum(1) - sizes[at]) / (inside.sum(1) - 1)
         large[at] = sizes[at] > _SPIKE_OVER_SURROUNDINGS * surroundings
     return large

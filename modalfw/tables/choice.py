@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -88,12 +89,19 @@ def roughness(column: Any) -> float:
     return float((following - probes).std() / probes.std()) if len(probes) else np.nan
 
 
+@lru_cache(maxsize=1)
+def _probed_rows(length: int) -> np.ndarray:
+    """[2, probes] rows in order, and the row after each."""
+    rows = np.sort(np.random.default_rng(0).integers(0, length - 1, _PROBES)) if length >= 256 else _NONE
+    return np.array([rows, rows + 1])
+
+
 def _sampled(column: Any) -> tuple[np.ndarray, np.ndarray]:
     """Some values from all over a long column that varies, in order and of unit size, and the value after each."""
     values = np.asarray(column)
-    rows = np.sort(np.random.default_rng(0).integers(0, len(values) - 1, _PROBES)) if len(values) >= 256 else _NONE
-    pairs = np.array([values[rows], values[rows + 1]], float)
-    pairs = pairs[:, np.isfinite(pairs).all(0)]
+    pairs = values[_probed_rows(len(values))].astype(float)
+    if not np.isfinite(pairs).all():
+        pairs = pairs[:, np.isfinite(pairs).all(0)]
     if pairs.shape[1] < 10 * _STRETCHES or pairs[0].min() == pairs[0].max():
         return _NONE, _NONE
     probes, following = pairs / np.abs(pairs).max()
