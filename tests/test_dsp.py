@@ -10,6 +10,7 @@ from modalfw.dsp import (
     channel_scales,
     fit_changing_resonance,
     fit_steady_resonance,
+    outer_products,
     variance_levels,
     weighted_moments,
 )
@@ -40,6 +41,15 @@ def test_baseband_is_a_tapered_fold_of_the_two_sided_spectrum(length, place, rea
     terms = fft.fft(values)[(band.centre + offsets) % length] * band.gain(offsets)
     expected = np.exp(2j * np.pi * np.outer(np.arange(band.size), offsets) / band.size) @ terms / np.sqrt(band.size)
     assert band.samples(fft.rfft(values)[band.bins]) == pytest.approx(expected[TRIM:-TRIM], abs=1e-9)
+
+
+@pytest.mark.parametrize("centre", [0, 150_000])
+def test_long_channels_give_what_each_gives_alone(centre):
+    band = Baseband.around(600_000, centre, 130_000)
+    part = fft.rfft(np.random.default_rng(0).standard_normal((3, 600_000)))[:, band.bins]
+    series = band.samples(part)
+    np.testing.assert_allclose(series[2], band.samples(part[2]))
+    np.testing.assert_allclose(outer_products(series), series @ series.conj().T)
 
 
 def test_baseband_keeps_white_noise_white():

@@ -2,6 +2,7 @@
 
 from modalfw.dsp.baseband import Baseband as Baseband
 from modalfw.dsp.levels import channel_scales as channel_scales
+from modalfw.dsp.levels import outer_products as outer_products
 from modalfw.dsp.levels import variance_levels as variance_levels
 from modalfw.dsp.moments import weighted_moments as weighted_moments
 from modalfw.dsp.resonance import ResonanceFit as ResonanceFit

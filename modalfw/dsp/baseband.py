@@ -7,6 +7,7 @@ from scipy import fft
 
 ROLL_OFF = 0.25  # of the rate, shared between the two edges' insides and outsides
 TRIM = 2  # samples dropped at each end, where the record's end rings into its start
+_CACHED = 1 << 19  # values; more are done a channel at a time
 _MOSTLY_PRESENT = 0.05  # share of missing samples that a baseband sample may rest on
 
 
@@ -48,6 +49,11 @@ class Baseband:
 
     def samples(self, part: np.ndarray) -> np.ndarray:
         """[..., size - 2 TRIM] from `spectrum[..., self.bins]`, with the spectrum's own power density."""
+        if part.ndim == 2 and part.size > _CACHED:
+            series = np.empty((len(part), self.size - 2 * TRIM), part.real.dtype if self.is_real else part.dtype)
+            for row, own in zip(series, part, strict=True):
+                row[:] = self.samples(own)
+            return series
         reach, bins = int(self.size * (1 + ROLL_OFF) / 2), self.bins
         below, above = reach - self.centre + bins.start, self.centre + reach + 1 - bins.stop
         top = part.shape[-1] - 1 + self.length % 2

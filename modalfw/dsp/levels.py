@@ -1,10 +1,11 @@
-"""How loud a signal is: each channel's floor, and a variance that steps in time."""
+"""How loud a signal is: each channel's floor, the channels' joint power, and a variance that steps in time."""
 
 import numpy as np
 
 from modalfw import _native
 
 _STRETCHES = 16
+_PIECE = 1 << 13
 
 
 def channel_scales(spectrum: np.ndarray) -> np.ndarray:
@@ -25,3 +26,12 @@ def variance_levels(energy: np.ndarray, freedom: float = 1.0, penalty: float = 7
     levels = np.empty_like(energy)
     _native.variance_levels(energy.ctypes.data, len(energy), freedom, penalty, levels.ctypes.data)
     return levels
+
+
+def outer_products(rows: np.ndarray) -> np.ndarray:
+    """[S, S] `rows @ rows.conj().T` summed in pieces, without a whole copy of long rows [S, N]."""
+    total = np.zeros((len(rows), len(rows)), np.result_type(rows, float))
+    for start in range(0, rows.shape[1], _PIECE):
+        piece = rows[:, start : start + _PIECE]
+        total += piece @ piece.conj().T
+    return total

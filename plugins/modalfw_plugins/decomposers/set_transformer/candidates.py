@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from modalfw import Mode, Signals
-from modalfw.dsp import channel_scales
+from modalfw.dsp import channel_scales, outer_products
 from modalfw.mode import collinearity, mac
 from modalfw_plugins.decomposers.set_transformer.bands import Octave, octaves
 from modalfw_plugins.decomposers.set_transformer.poles import BandPoles, band_poles
@@ -137,13 +137,13 @@ def _surroundings(
     part: np.ndarray, centres: np.ndarray, reach: np.ndarray, shapes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """[P, windows] twice: the mean power around each pole along its shape, with the rest suppressed, and in all."""
-    covariance = (part @ part.conj().T).astype(complex)
+    covariance = outer_products(part)
     covariance[np.diag_indices_from(covariance)] += 1e-3 * np.trace(covariance).real / len(part) + 1e-30
     filters = np.linalg.solve(covariance, shapes.T).T.conj()
     filters /= (filters * shapes).sum(1, keepdims=True)
     powers = np.empty((len(shapes) + 1, part.shape[1]), np.float32)
     powers[:-1] = np.abs(filters.astype(part.dtype) @ part) ** 2
-    powers[-1] = (part.real**2 + part.imag**2).sum(0)
+    powers[-1] = np.einsum("sk,sk->k", part.real, part.real) + np.einsum("sk,sk->k", part.imag, part.imag)
     edges = np.ceil(centres[:, None] + reach[:, None] * _WINDOW_EDGES).astype(int)
     starts = np.clip(edges[:, :-1], 0, part.shape[1] - 2)
     stops = np.clip(edges[:, 1:], starts + 1, part.shape[1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from modalfw.dsp import weighted_moments
+from modalfw.dsp import outer_products, weighted_moments
 from modalfw_plugins.decomposers.set_transformer.eigen import StateSpace, eigenmodes
 
 _PAST, _MOST_PAST = 24, 36  # values that predict the future, directions times lags; the second in a long band
@@ -81,7 +81,7 @@ def band_poles(samples: np.ndarray, missing: np.ndarray) -> BandPoles | None:
 
 def _principal_components(samples: np.ndarray, affordable: int, ample: int) -> np.ndarray:
     """[R, N] the strongest few, and in a long record all that stand over the weakest."""
-    powers, directions = np.linalg.eigh((samples @ samples.conj().T).astype(np.result_type(samples, float)))
+    powers, directions = np.linalg.eigh(outer_products(samples))
     strong = int((powers > 3 * max(powers[0], 1e-5 * powers[-1])).sum())
     count = max(min(_DIRECTIONS, affordable), min(strong, _MOST_DIRECTIONS, ample), 1)
     size = np.sqrt(max(powers[-1], 1e-60) / samples.shape[1])

@@ -52,7 +52,9 @@ def _untangle(scene: Scene, pair: list[int], poles: np.ndarray) -> tuple[np.ndar
     low, high = max(poles[:, 0].min() - reach, 0.5 * poles[0, 0]), min(poles[:, 0].max() + reach, 1.5 * poles[0, 0])
     bins = np.arange(int(low), min(int(high) + 1, scene.spectrum.shape[1]))
     shapes = scene.shapes[pair]
-    signals = np.linalg.solve(scene.filters[pair] @ shapes.T, scene.filters[pair]) @ scene.spectrum[:, bins]
+    signals = (
+        np.linalg.solve(scene.filters[pair] @ shapes.T, scene.filters[pair]) @ scene.spectrum[:, bins[0] : bins[-1] + 1]
+    )
     responses = bins**2 / (poles[:, :1] ** 2 - bins**2 + 2j * poles[:, 1:] * bins)
     curves, mixing = np.abs(responses) ** 2, np.eye(2)
     for _ in range(2):
