@@ -45,7 +45,7 @@ def loss_curves(histories: Mapping[str, History]) -> Figure:
             axes.set_title(term, size=10)
             axes.set_xlabel("epoch")
         row[0].set_ylabel(label)
-    grid[0, -1].legend()
+    grid[0, -1].legend(loc="lower left", fontsize=8, frameon=False)
     return figure
 
 
