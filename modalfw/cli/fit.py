@@ -148,7 +148,7 @@ def _progress_bars() -> "Iterator[Listener]":
 
     def listen(progress: "Progress") -> None:
         title = f"{progress.stage}: {'records' if progress.phase == 'preparing' else 'epochs'}"
-        note = "" if progress.validation_loss is None else f"best validation loss {progress.validation_loss:.4g}"
+        note = "" if progress.validation_loss is None else f"kept validation loss {progress.validation_loss:.4g}"
         if not display.disable:
             if title not in tasks:
                 tasks[title] = display.add_task(title, total=progress.total, note=note)
