@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from modalfw.signals import Signals
@@ -49,3 +50,15 @@ class Trainable(Protocol):
 
     def predict(self, examples: Sequence[Example]) -> Prediction:
         """Run the network on a batch, on the network's device."""
+
+
+def padded_batch(examples: Sequence[Example], device: torch.device) -> dict[str, Tensor]:
+    """The examples' tensors stacked by name, each padded with zeros to the largest along every axis."""
+    batch = {}
+    for name in examples[0]:
+        tensors = [example[name] for example in examples]
+        padded = tensors[0].new_zeros(len(tensors), *map(max, zip(*(tensor.shape for tensor in tensors), strict=True)))
+        for row, tensor in zip(padded.numpy(), tensors, strict=True):
+            row[tuple(map(slice, tensor.shape))] = tensor.numpy()
+        batch[name] = padded.to(device)
+    return batch

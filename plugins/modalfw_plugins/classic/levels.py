@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from modalfw import Signals
+from modalfw.dsp import outer_products
 
 _DECIMATION = 4
 _TOP = 0.4  # of a level's rate; above it, the level before is in charge
@@ -42,10 +43,7 @@ def levels(signals: Signals, scales: np.ndarray, most_channels: int) -> Iterator
         last = following < _FEWEST_SAMPLES
         low, high = _FEWEST_CYCLES if last else _TOP * following / _OVERLAP, top * length  # in bins
         spectrum = signals.spectrum[:, : length // 2 + 1]
-        own = spectrum[:, int(low) : int(high)]
-        covariance = sum(
-            (part @ part.conj().T).real.astype(float) for part in np.array_split(own, 1 + own.size // 2**20, 1)
-        )
+        covariance = outer_products(spectrum[:, int(low) : int(high)]).real
         directions = np.linalg.eigh(covariance / np.outer(scales, scales))[1][:, ::-1][:, :most_channels]
         values = fft.irfft((directions.T / scales).astype(np.float32) @ spectrum, length, norm="ortho")
         duration_s = signals.duration_s

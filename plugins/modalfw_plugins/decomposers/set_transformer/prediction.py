@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
 
-from modalfw.learning import Example, Prediction
+from modalfw.learning import Example, Prediction, padded_batch
 from modalfw_plugins.decomposers.set_transformer.network import GateNetwork
 
 
@@ -15,7 +14,7 @@ def predict(network: GateNetwork, examples: Sequence[Example]) -> Prediction:
     So reconstruction opens the gates of poles that carry signal, and the independence terms shut those of copies.
     """
     device = next(network.parameters()).device
-    batch = {key: _padded([example[key] for example in examples]).to(device) for key in examples[0]}
+    batch = padded_batch(examples, device)
     sizes = torch.tensor(
         [(*example["shapes"].shape, example["target"].shape[1]) for example in examples], device=device
     )
@@ -32,10 +31,3 @@ def predict(network: GateNetwork, examples: Sequence[Example]) -> Prediction:
         lengths=lengths,
         extras={"gate_logits": logits, "support": batch["support"], "gate_weights": batch["weights"]},
     )
-
-
-def _padded(tensors: list[Tensor]) -> Tensor:
-    stacked = tensors[0].new_zeros(len(tensors), *map(max, zip(*(tensor.shape for tensor in tensors), strict=True)))
-    for row, tensor in zip(stacked, tensors, strict=True):
-        row[tuple(map(slice, tensor.shape))] = tensor
-    return stacked

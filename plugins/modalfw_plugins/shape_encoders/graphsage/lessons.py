@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from modalfw import Geometry
-from modalfw.learning import Example, Prediction
+from modalfw.learning import Example, Prediction, padded_batch
 from modalfw.simulation.draws import log_uniform
 from modalfw.simulation.sensing import spread_out
 from modalfw.stages import Imputer
@@ -98,7 +97,7 @@ def predict_hidden(network: ShapeNetwork, examples: Sequence[Example]) -> Predic
     counts: nearly the inverse of its present error, so that neither a strong mode nor a hopeless one drowns the rest.
     """
     device = next(network.parameters()).device
-    batch = {name: _padded([example[name] for example in examples]).to(device) for name in examples[0]}
+    batch = padded_batch(examples, device)
     coefficients, gains = network(batch)
     by_model = torch.einsum("bmhr,bhrs->bmhs", coefficients, batch["at_hidden"])
     shapes = (by_model * gains_at(gains, batch["hidden_joints"])).sum(2) * batch["amplitudes"].unsqueeze(2)
@@ -107,10 +106,3 @@ def predict_hidden(network: ShapeNetwork, examples: Sequence[Example]) -> Predic
     weights = (errors + _ERROR_FLOOR) ** (-_EVENNESS / 2)
     target = batch["hidden_values"] * weights.unsqueeze(2)
     return Prediction(shapes.mT, torch.diag_embed(weights), target.mT, hidden, modes, modes)
-
-
-def _padded(tensors: Sequence[Tensor]) -> Tensor:
-    padded = tensors[0].new_zeros(len(tensors), *map(max, zip(*(tensor.shape for tensor in tensors), strict=True)))
-    for row, tensor in zip(padded.numpy(), tensors, strict=True):
-        row[tuple(map(slice, tensor.shape))] = tensor.numpy()
-    return padded
