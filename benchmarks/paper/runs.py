@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ class Variant:
     seed: int = 0
 
 
-PUBLISHED, BRIDGE = "published", "bridge"
+GROUPS = PUBLISHED, BRIDGE, OTHERS = "published", "bridge", "variants"
 SEEDS = ("seed-0", "seed-1", "seed-2")
 VARIANTS = {
     "seed-0": Variant("Published"),
@@ -106,6 +106,14 @@ def plan(work: Path, trusses: Split, few: int, bridge: Split | None, samples: in
     return runs | ({BRIDGE: run(BRIDGE, published, bridge)} if bridge else {})
 
 
+def targets_of(runs: Mapping[str, Run], groups: Collection[str], epochs: int, variant_epochs: int) -> dict[str, int]:
+    """The epochs to reach, for the runs of these groups. No two groups share a folder, so they can train at once."""
+    targets = {name: epochs for name in (PUBLISHED, BRIDGE) if name in groups and name in runs}
+    if OTHERS in groups:
+        targets |= {name: variant_epochs for name in VARIANTS if runs[name].folder != runs[PUBLISHED].folder}
+    return targets
+
+
 def equal_epochs(runs: Mapping[str, Run]) -> int:
     """The last mark that every variant has reached."""
     return max(set.intersection(*(set(runs[name].cpu_seconds) for name in VARIANTS)), default=0)
@@ -114,7 +122,7 @@ def equal_epochs(runs: Mapping[str, Run]) -> int:
 def train_in_turns(runs: Mapping[str, Run], targets: Mapping[str, int], minutes: float) -> None:
     """Advance the run that is furthest from its target, until all are there or no time is left to start a turn."""
     deadline, marks = time.monotonic() + 60 * minutes, sorted({*_MARKS, *targets.values()})
-    while time.monotonic() < deadline and (waiting := [name for name in runs if runs[name].epochs < targets[name]]):
+    while time.monotonic() < deadline and (waiting := [name for name in targets if runs[name].epochs < targets[name]]):
         name = min(waiting, key=lambda name: runs[name].epochs / targets[name])
         run = runs[name]
         run.advance(next(mark for mark in marks if mark > run.epochs))

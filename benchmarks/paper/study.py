@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cases
 import torch
-from runs import BRIDGE, PUBLISHED, plan, train_in_turns
+from runs import GROUPS, plan, targets_of, train_in_turns
 
 from modalfw import ModalError
 from modalfw.cli.threads import limited_threads
@@ -29,6 +29,7 @@ def arguments() -> argparse.Namespace:
     add("--variant-epochs", type=int, help="of the other runs; default: as many")
     add("--variant-trusses", type=int, default=COUNT, help="that the other runs train on; default: all")
     add("--minutes", type=float, default=math.inf, help="start no more training after this long; 0 only reports")
+    add("--only", nargs="+", choices=GROUPS, default=GROUPS, help="train these; one process can take each at once")
     add("--no-report", action="store_true", help="only train")
     add("--trusses", type=int, default=COUNT, help="fewer, for a trial")
     add("--samples", type=int, default=SAMPLES, help="a shorter window, for a trial")
@@ -43,7 +44,7 @@ def arguments() -> argparse.Namespace:
 def study(options: argparse.Namespace) -> None:
     trusses, bridge = cases.trusses(options.trusses), options.bridge and cases.bridge(options.bridge)
     runs = plan(options.work, trusses, options.variant_trusses, bridge, options.samples, options.device)
-    targets = {name: options.epochs if name in (PUBLISHED, BRIDGE) else options.variant_epochs for name in runs}
+    targets = targets_of(runs, options.only, options.epochs, options.variant_epochs)
     train_in_turns(runs, targets, options.minutes)
     if not options.no_report:
         from report import write_report

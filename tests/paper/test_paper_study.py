@@ -25,7 +25,8 @@ def test_the_study_resumes_and_reports(module, monkeypatch, tmp_path, capsys):
         module("study").study(module("study").arguments())
         return capsys.readouterr().out
 
-    assert run("--epochs", 1, "--no-report").count("1 epochs") == 11
+    assert run("--epochs", 1, "--no-report", "--only", "variants").count("1 epochs") == 10
+    assert run("--epochs", 1, "--no-report").split(",")[0] == "published: 1 epochs"
     page = tmp_path / "page.md"
     page.write_text("before\n<!-- table ablations -->\nstale\n<!-- end -->\nafter\n")
     printed = run("--epochs", 2, "--page", page)
