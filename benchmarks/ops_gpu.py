@@ -28,6 +28,7 @@ def commands(out: Path) -> dict[str, dict[str, list[str]]]:
     """The commands of each step, by the name of their log."""
     pytest = [PYTHON, "-m", "pytest", "-q", "--confcutdir=tests/ops"]
     kernel_tests = [*pytest, "tests/ops/test_values.py", "-k", "cuda and not plain"]
+    paper_tests = [*pytest, "--noconftest", "tests/paper/test_paper_backends.py", "-k", "cuda"]
 
     def sanitized(tool: str) -> list[str]:
         # initcheck has to see torch's kernels too, for they write the inputs.
@@ -39,7 +40,7 @@ def commands(out: Path) -> dict[str, dict[str, list[str]]]:
     return {
         "build": {"build": ["env", "MODALFW_CUDA=1", PYTHON, "setup.py", "-q", "egg_info", "build_ext", "--inplace"]},
         "gpu": {"gpu": [PYTHON, "-c", NEEDS_GPU]},
-        "test": {"test": [*pytest, "tests/ops"]},
+        "test": {"test": [*pytest, "tests/ops"], "paper": paper_tests},
         "sanitize": {tool: sanitized(tool) for tool in ("memcheck", "racecheck", "initcheck", "synccheck")},
         "benchmark": {
             name: [PYTHON, f"benchmarks/{name}.py", "--device", "cuda", "--out", f"{out}/{name}_cuda.md"]

@@ -1,4 +1,9 @@
-"""The default networks train and identify alike on every device, with the fused kernels or without."""
+"""The networks train and identify alike on every device, with the fused kernels or without."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -30,3 +35,14 @@ def test_identify_on_cuda_agrees_with_the_cpu(cuda, records):
         assert mode.frequency_hz == pytest.approx(other.frequency_hz, rel=1e-4)
         assert mode.damping_ratio == pytest.approx(other.damping_ratio, rel=1e-2)
         torch.testing.assert_close(abs(mode.shape), abs(other.shape), atol=1e-2, rtol=0)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a real GPU is tested instead")
+def test_no_tensor_stays_on_the_cpu_when_another_device_is_chosen(tmp_path):
+    ended = subprocess.run([sys.executable, Path(__file__).with_name("pretend_gpu.py"), tmp_path], capture_output=True)
+    assert ended.returncode == 0, ended.stderr.decode()
+    outcomes = json.loads(ended.stdout)
+    assert len(outcomes) == 4
+    for network, (expected, found) in outcomes.items():
+        assert expected["frequencies"], network
+        assert found == {key: pytest.approx(values, rel=1e-3) for key, values in expected.items()}, network
