@@ -84,6 +84,16 @@ def test_a_reader_keeps_the_contract(tmp_path, suffix):
     assert [file.name for file in tmp_path.iterdir()] == [f"deck{suffix}"]
 
 
+def test_a_containers_memory_limits_the_size(tmp_path, monkeypatch):
+    path, stated = written(tmp_path, ".csv", {"a": A, "b": B}), tmp_path / "memory.max"
+    monkeypatch.setattr(limits, "_CONTAINER_LIMITS", [tmp_path / "absent", stated])
+    stated.write_text("max\n")
+    assert read(path, fs=50).channel_names == ("a", "b")
+    stated.write_text("24000\n")
+    with pytest.raises(InputError, match="for this machine's memory"):
+        read(path, fs=50)
+
+
 def test_a_huge_dataset_in_a_small_file_is_refused_unread(tmp_path):
     with h5py.File(tmp_path / "deck.h5", "w") as file:
         file.create_dataset("data", (10**11, 8), "f4", chunks=(4096, 8))
