@@ -77,10 +77,11 @@ def _modes(result: Result) -> dict[str, Any]:
 def _shapes(result: Result) -> dict[str, Any]:
     if not result.geometry or any(mode.shape is None for mode in result.modes):
         raise InputError("Shapes on nodes need a geometry; the shapes at the sensors are in the table of modes.")
-    nodes, count = result.geometry.nodes, len(result.modes)
+    nodes, numbers, count = result.geometry.nodes, result.geometry.node_numbers, len(result.modes)
     shapes = np.array([mode.shape for mode in result.modes]).reshape(-1, 3)
     return (
         {"mode": np.repeat(np.arange(1, count + 1), len(nodes)), "node": np.tile(np.arange(len(nodes)), count)}
+        | ({"node_number": np.tile(numbers, count)} if len(numbers) else {})
         | {"frequency_hz": np.repeat([mode.frequency_hz for mode in result.modes], len(nodes))}
         | {f"{axis}_m": np.tile(column, count) for axis, column in zip(AXES, nodes.T, strict=True)}
         | {f"shape_{axis}": column for axis, column in zip(AXES, shapes.T, strict=True)}
@@ -104,12 +105,16 @@ def _uff_header(result: Result) -> dict[str, Any]:
     return {"type": 151, "model_name": title, "description": "NONE", "db_app": program, "program": program}
 
 
+def _uff_numbers(geometry: Geometry) -> np.ndarray:
+    return geometry.node_numbers if len(geometry.node_numbers) else np.arange(len(geometry.nodes)) + 1
+
+
 def _uff_drawing(geometry: Geometry) -> list[dict[str, Any]]:
-    count = len(geometry.nodes)
-    nodes = {"type": 2411, "node_nums": np.arange(1, count + 1), **dict(zip(AXES, geometry.nodes.T, strict=True))}
-    nodes |= {key: np.zeros(count, int) for key in ("def_cs", "disp_cs", "color")}
+    numbers = _uff_numbers(geometry)
+    nodes = {"type": 2411, "node_nums": numbers, **dict(zip(AXES, geometry.nodes.T, strict=True))}
+    nodes |= {key: np.zeros_like(numbers) for key in ("def_cs", "disp_cs", "color")}
     edges = geometry.edges[geometry.edges[:, 0] != geometry.edges[:, 1]]
-    strokes = np.pad(edges + 1, ((0, 0), (0, 1)))  # a 0 lifts the pen
+    strokes = np.pad(numbers[edges], ((0, 0), (0, 1)))  # a 0 lifts the pen
     return [nodes] + [
         {"type": 82, "trace_num": number, "nodes": strokes[start : start + _EDGES_A_TRACE].ravel()[:-1]}
         for number, start in enumerate(range(0, len(strokes), _EDGES_A_TRACE), 1)
@@ -135,8 +140,8 @@ def _at_channels(values: np.ndarray, places: list[str] | None) -> tuple[np.ndarr
 
 def _uff_mode(result: Result, index: int) -> dict[str, Any]:
     mode = result.modes[index]
-    if mode.shape is not None:
-        nodes, shape, layout = np.arange(len(mode.shape)) + 1, mode.shape, "Nodes without a sensor are inferred"
+    if result.geometry and mode.shape is not None:
+        nodes, shape, layout = _uff_numbers(result.geometry), mode.shape, "Nodes without a sensor are inferred"
     else:
         nodes, shape, layout = _at_channels(mode.sensor_shape, result.source.get("places"))
     return {

@@ -11,6 +11,7 @@ from modalfw.arrays import indices, read_only, real_array, table
 from modalfw.errors import InputError
 
 AXES = "xyz"
+_LAST_NODE_NUMBER = 999_999_999  # UFF gives a number ten columns, with no separator
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Geometry:
     sensor_nodes: np.ndarray  # [S]
     sensor_directions: np.ndarray  # [S, 3] unit vectors
     constraints: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))  # [C, 4]; see `modalfw.constraints`
+    node_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # [N] in other tools, for export; or []
 
     @classmethod
     def checked(
@@ -34,6 +36,7 @@ class Geometry:
         sensor_nodes: Any,
         sensor_directions: Any,
         constraints: Any = None,
+        node_numbers: Any = None,
     ) -> "Geometry":
         """Validate a user's geometry. The two sensor fields go in channel order, or are mappings by channel name."""
         required = {"nodes": nodes, "sensor_nodes": sensor_nodes, "sensor_directions": sensor_directions}
@@ -71,7 +74,11 @@ class Geometry:
         numbers = indices("constraints", ties[:, :3])
         for row in np.flatnonzero((numbers < 0).any(1) | (numbers[:, 1] >= len(nodes)) | (numbers[:, 2] > 2)):
             raise InputError(f"Row {row} of constraints is not an equation, a node and an axis from 0 to 2; {known}.")
-        return cls(*map(read_only, (nodes, edges, fixed, placed, directions / lengths, ties)))
+
+        own = indices("node_numbers", real_array("node_numbers", [] if node_numbers is None else node_numbers).ravel())
+        if len(own) and not (len(own) == len(nodes) and are_node_numbers(own.tolist())):
+            raise InputError(f"node_numbers must be {len(nodes)} different numbers from 1 to {_LAST_NODE_NUMBER:,}.")
+        return cls(*map(read_only, (nodes, edges, fixed, placed, directions / lengths, ties, own)))
 
     def pick(self, sensors: Sequence[int] | np.ndarray) -> "Geometry":
         """The same structure with only these sensors."""
@@ -92,6 +99,10 @@ class Geometry:
 
 
 GEOMETRY_FIELDS = tuple(one.name for one in fields(Geometry))
+
+
+def are_node_numbers(numbers: Sequence[int]) -> bool:
+    return len(set(numbers)) == len(numbers) and all(0 < number <= _LAST_NODE_NUMBER for number in numbers)
 
 
 def unit_vector(title: str, direction: Any) -> list[float]:

@@ -54,6 +54,7 @@ class Record:
         sensor_nodes: Any = None,
         sensor_directions: Any = None,
         constraints: Any = None,
+        node_numbers: Any = None,
         channel_names: Any = None,
         units: Any = None,
         places: Any = None,
@@ -73,7 +74,7 @@ class Record:
         samples = _samples(acceleration)
         count = samples.shape[1]
         names = _channel_names(channel_names, count)
-        drawing = nodes, edges, fixed, sensor_nodes, sensor_directions, constraints
+        drawing = nodes, edges, fixed, sensor_nodes, sensor_directions, constraints, node_numbers
         if units is not None:
             units = _labels("units", np.repeat(units, count) if np.size(units) == 1 else units, count)
         vars(self).update(
@@ -103,8 +104,9 @@ class Record:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         del values["name"], values["warnings"], values["geometry"]
         values |= vars(self.geometry) if self.geometry else {}
-        if self.geometry and not len(self.geometry.constraints):
-            del values["constraints"]
+        for optional in ("constraints", "node_numbers") if self.geometry else ():
+            if not len(values[optional]):
+                del values[optional]
         return {key: value for key, value in values.items() if value is not None}
 
     def replace(self, **changes: Any) -> "Record":

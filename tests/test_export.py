@@ -76,6 +76,18 @@ def test_uff_55_reads_back_to_five_digits(result, tmp_path):
     np.testing.assert_array_equal(np.vstack(lines) - 1, result.geometry.edges)
 
 
+def test_exports_of_a_stored_result_keep_the_geometrys_node_numbers(result, tmp_path):
+    numbers = 9000 - 10 * np.arange(NODES)
+    result.record.replace(node_numbers=numbers).save(tmp_path / "deck.npz")
+    identify(read(tmp_path / "deck.npz")).save(tmp_path / "deck.json")
+    stored = Result.load(tmp_path / "deck.json")
+    stored.to_uff(tmp_path / "modes.uff")
+    sets = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()
+    assert [one["node_nums"].tolist() for one in sets if one["type"] in (2411, 55)] == 6 * [numbers.tolist()]
+    assert sets[2]["nodes"][:5].tolist() == [9000, 8990, 0, 8990, 8980]
+    assert stored.to_dataframe("shapes").loc[2].node_number.tolist() == numbers.tolist()
+
+
 def test_without_a_geometry(bare, tmp_path):
     bare.to_uff(tmp_path / "modes.uff")
     back = pyuff.UFF(str(tmp_path / "modes.uff")).read_sets()[1]

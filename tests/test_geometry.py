@@ -168,6 +168,23 @@ UFF_DRAWINGS = {
 }
 
 
+@pytest.mark.parametrize(
+    ("names", "numbers"),
+    [("30 7 8", [30, 7, 8]), ("30 7 C", []), ("0 1 2", []), ("7 07 8", []), ("1 2 1234567890", [])],
+)
+def test_names_are_node_numbers_if_other_tools_take_them_all(names, numbers):
+    first, second, _ = names.split()
+    sensors = {"west": [first, "z"], "east": [second, "z"]}
+    drawing = {"nodes": dict(zip(names.split(), NODES, strict=True)), "sensors": sensors}
+    assert read(FRAME, fs=50, geometry=drawing).geometry.node_numbers.tolist() == numbers
+
+
+@pytest.mark.parametrize("numbers", [[1, 2], [1, 2, 2], [0, 1, 2], [1, 2, 2.5]])
+def test_wrong_node_numbers_are_named(numbers):
+    with pytest.raises(InputError, match="node_numbers must"):
+        Record(VALUES, 50, **ARRAYS, node_numbers=numbers)
+
+
 @pytest.mark.parametrize("form", UFF_DRAWINGS)
 def test_uff_geometry_goes_by_node_and_direction(tmp_path, form):
     def histories():
@@ -178,6 +195,7 @@ def test_uff_geometry_goes_by_node_and_direction(tmp_path, form):
     for record in (read(together), read(uff_sets(tmp_path / "apart.uff", histories()), geometry=drawing)):
         assert_is_the_structure(record.geometry)
         assert (record.channel_names, record.warnings) == (("west", "east"), ())
+        assert record.geometry.node_numbers.tolist() == [10, 20, 35]
     assert_is_the_structure(read(FRAME.set_axis(["Deck:20:+Z", "35 X-"], axis=1), fs=50, geometry=drawing).geometry)
     assert read(together, channels="east").geometry.sensor_nodes.tolist() == [2]
     with pytest.raises(InputError, match=r"channel 'west'; .*12\+Z"):

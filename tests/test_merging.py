@@ -62,13 +62,18 @@ def test_roving_setups_in_either_order(engine, named):
         assert first.shape[5, 0] / first.shape[1, 0] == pytest.approx(3.51, rel=0.05)
 
 
-def test_a_reversed_reference_and_drawings_that_differ(engine):
+@pytest.mark.parametrize(
+    ("far_numbers", "joined"), [([60, 50, 40], [10, 20, 30, 40, 60, 50]), ([10, 20, 30], []), (None, [])]
+)
+def test_a_reversed_reference_and_drawings_that_differ(engine, far_numbers, joined):
     far = setup([5, 3, 4], 2, signs=np.array([1, -1, 1]))
     far = far.replace(nodes=DRAWING["nodes"][:2:-1], edges=[[0, 1], [1, 2]], fixed=None, sensor_nodes=[0, 2, 1])
     near = setup([1, 2, 3], 1).replace(
         nodes=DRAWING["nodes"][:4], edges=DRAWING["edges"][:3], fixed=DRAWING["fixed"][:4]
     )
+    near, far = near.replace(node_numbers=[10, 20, 30, 40]), far.replace(node_numbers=far_numbers)
     result = modalfw.merge([near, far], engine=engine)
+    assert result.geometry.node_numbers.tolist() == joined
     along = np.argsort(result.geometry.nodes[:, 0])
     assert len(along) == 6 and len(result.geometry.edges) == 5
     for mode, shape in zip(result.modes, chain.SHAPES, strict=True):

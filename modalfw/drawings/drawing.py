@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modalfw.errors import InputError
-from modalfw.geometry import AXES, Geometry
+from modalfw.geometry import AXES, Geometry, are_node_numbers
 from modalfw.record import Record, default_names
 from modalfw.tables.choice import listed
 from modalfw.tables.labels import loosely
@@ -137,8 +137,16 @@ def _only_numbered(channels: Sequence[str]) -> bool:
     return all(_NUMBERED.fullmatch(channel) or channel.isdigit() for channel in channels)
 
 
-def structure(nodes: Any, edges: Any = None, fixed: Any = None, constraints: Any = None) -> Geometry:
-    return Geometry.checked((), nodes, edges, fixed, [], [], constraints)
+def structure(
+    nodes: Any, edges: Any = None, fixed: Any = None, constraints: Any = None, node_numbers: Any = None
+) -> Geometry:
+    return Geometry.checked((), nodes, edges, fixed, [], [], constraints, node_numbers)
+
+
+def as_node_numbers(names: Sequence[str]) -> list[int]:
+    """The nodes' names as numbers that other tools accept; none, unless all of them are."""
+    numbers = [int(name) if name.isdecimal() and len(name) < 20 else 0 for name in names]
+    return numbers if are_node_numbers(numbers) else []
 
 
 def distinct_edges(lines: Sequence[Sequence[int]], faces: Sequence[Sequence[int]] = ()) -> list[Sequence[int]]:

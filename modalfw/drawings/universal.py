@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modalfw.drawings.drawing import Drawing, distinct_edges, structure
+from modalfw.drawings.drawing import Drawing, as_node_numbers, distinct_edges, structure
 from modalfw.errors import InputError
 from modalfw.limits import check_size
 from modalfw.opening import parsed_as
@@ -71,8 +71,9 @@ def from_sets(file: UniversalFile) -> Drawing:
         for number in sorted({number for edge in edges for number in edge} - position.keys()):
             raise InputError(f"A line or element ends on node {number}, which it does not define.")
         per_metre = next((units["length"] for _, units in file.sets([164])), 1.0)
-        drawn = structure(points / per_metre, [[position[number] for number in edge] for edge in edges])
-    return Drawing(drawn, node_names=list(map(str, numbers)), node_axes=node_axes)
+        names, pairs = list(map(str, numbers)), [[position[number] for number in edge] for edge in edges]
+        drawn = structure(points / per_metre, pairs, node_numbers=as_node_numbers(names))
+    return Drawing(drawn, node_names=names, node_axes=node_axes)
 
 
 def _nodes(file: UniversalFile) -> tuple[list[int], np.ndarray, np.ndarray]:

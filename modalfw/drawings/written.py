@@ -14,7 +14,7 @@ import numpy as np
 from modalfw.archives import load_arrays
 from modalfw.arrays import real_array, table
 from modalfw.constraints import constraint_rows, rigid_floor
-from modalfw.drawings.drawing import Drawing, Sensor, check_text_size, distinct_edges, structure
+from modalfw.drawings.drawing import Drawing, Sensor, as_node_numbers, check_text_size, distinct_edges, structure
 from modalfw.errors import InputError
 from modalfw.geometry import AXES, GEOMETRY_FIELDS, Geometry, by_channel, unit_vector
 from modalfw.tables.choice import listed
@@ -63,7 +63,8 @@ def from_mapping(given: Mapping[str, Any]) -> Drawing:
     floors = nodes.groups("rigid_floors", fields.get("rigid_floors"))
     ties = constraint_rows(equation for floor in floors for equation in rigid_floor(nodes.points, floor))
     fixed = _supports(fields["supports"], nodes) if "supports" in fields else fields.get("fixed")
-    drawn = structure(nodes.points, distinct_edges(lines), fixed, fields.get("constraints", ties))
+    numbers = fields.get("node_numbers", as_node_numbers(nodes.names))
+    drawn = structure(nodes.points, distinct_edges(lines), fixed, fields.get("constraints", ties), numbers)
     placed = _entries("sensors", fields["sensors"]) if "sensors" in fields else _array_sensors(fields)
     return Drawing(drawn, [_sensor(name, place, nodes) for name, place in placed], nodes.names if nodes.named else ())
 
@@ -99,7 +100,7 @@ class _Nodes:
 
 def _from_arrays(fields: dict[str, Any]) -> Drawing:
     if not fields.keys() & _SENSOR_FIELDS:
-        return Drawing(structure(*map(fields.get, ("nodes", "edges", "fixed", "constraints"))))
+        return Drawing(structure(*map(fields.get, ("nodes", "edges", "fixed", "constraints", "node_numbers"))))
     names = _sensor_names(fields)
     whole = Geometry.checked(
         [name or f"ch{number}" for number, name in enumerate(names, 1)], **{k: fields.get(k) for k in GEOMETRY_FIELDS}

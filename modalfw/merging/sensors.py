@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from modalfw.arrays import read_only
 from modalfw.errors import InputError
-from modalfw.geometry import Geometry
+from modalfw.geometry import Geometry, are_node_numbers
 from modalfw.naming import are_unnamed, natural_key, place_name
 
 _PARALLEL = np.cos(np.radians(2))
@@ -147,9 +147,16 @@ def _one_drawing(drawings: Sequence[Geometry]) -> tuple[Geometry, list[np.ndarra
                 whole,
                 nodes=read_only(np.vstack([whole.nodes, drawing.nodes[new]])),
                 fixed=read_only(np.vstack([whole.fixed, drawing.fixed[new]])),
+                node_numbers=read_only(_joined_node_numbers(whole, drawing, new)),
             )
         drawn = set(map(frozenset, whole.edges.tolist()))
         if further := [edge for edge in numbers[drawing.edges].tolist() if frozenset(edge) not in drawn]:
             whole = replace(whole, edges=read_only(np.vstack([whole.edges, further])))
         sensor_nodes.append(numbers[drawing.sensor_nodes])
     return whole, sensor_nodes
+
+
+def _joined_node_numbers(whole: Geometry, drawing: Geometry, new: np.ndarray) -> np.ndarray:
+    """None are left if a node has no number, or the drawings give one number to two nodes."""
+    joined = np.r_[whole.node_numbers, drawing.node_numbers[new[: len(drawing.node_numbers)]]]
+    return joined if len(joined) == len(whole.nodes) + new.sum() and are_node_numbers(joined.tolist()) else joined[:0]
