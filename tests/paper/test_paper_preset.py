@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import load_file
 from scipy.signal import resample_poly
 
-from modalfw import Engine, InputError, ModelError, PluginError, hookimpl, testing
+from modalfw import Decomposition, Engine, InputError, Mode, ModelError, PluginError, Record, hookimpl, testing
 from modalfw.cleaning import clean
 from modalfw.cli import main
 from modalfw.registry import Registry
@@ -85,7 +85,7 @@ def test_the_shapes_are_the_networks_own(fitted):
 
 
 def test_the_users_choices_override_the_models(fitted):
-    assert Engine(model=fitted.folder).options == SMALL | {"peak-rdt": {"segment_length": 256}}
+    assert Engine(model=fitted.folder).options == SMALL | {"peak-rdt": {"segment_share": 0.128}}
     other = Engine(model=fitted.folder, decomposer="ssi", estimator="none")
     assert list(other.names.values()) == ["feature-propagation", "ssi", "none", "paper"]
     assert "peak-rdt" not in other.options
@@ -130,6 +130,21 @@ def test_another_rate_is_resampled(fitted, up, down):
     expected, found = resample_poly(responses(fitted.folder, record), up, down, axis=1), responses(fitted.folder, moved)
     assert found.shape == expected.shape
     assert min(np.corrcoef(one, other)[0, 1] for one, other in zip(found, expected, strict=True)) > 0.98
+
+
+@pytest.mark.parametrize(("fs", "seconds"), [(2000, 10), (50, 10), (200, 300)])
+def test_the_estimates_depend_on_the_window_alone(fs, seconds):
+    estimator = Engine(**resolve("paper", {"options": SMALL})[0]).stages["estimator"]
+
+    def estimated(fs, seconds):
+        time = np.arange(fs * seconds) / fs
+        signals = clean(Record(np.random.default_rng(0).standard_normal(len(time)), fs)).signals
+        response = np.exp(-0.005 * 2 * np.pi * 2.5 * time) * np.cos(2 * np.pi * 2.5 * time) * (time < 10)
+        (mode,) = estimator.estimate(signals, Decomposition((Mode(2, 0.1, np.ones(1), response=response),))).modes
+        return mode.frequency_hz, mode.damping_ratio
+
+    assert estimated(200, 10) == pytest.approx((2.5, 0.005), rel=0.1)
+    assert estimated(fs, seconds) == pytest.approx(estimated(200, 10), rel=0.03)
 
 
 def test_a_longer_record_gives_its_strongest_window(fitted):

@@ -1,6 +1,7 @@
 """The paper's estimator: the peak of each response's Welch spectrum, and the decrement of its random decrement."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 from scipy import fft
@@ -21,7 +22,9 @@ class PeakRdt:
     """Gives no uncertainty. A decomposer's own responses are used; without them, a Wiener filter's."""
 
     def __init__(self, setup: Setup) -> None:
-        self.segment_length: int | None = positive_options("peak-rdt", setup, segment_length=int).get("segment_length")
+        options = positive_options("peak-rdt", setup, segment_length=int, segment_share=float)
+        self.segment_length: int | None = options.get("segment_length")
+        self.segment_share: float = options.get("segment_share", 0)
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
         responses = modal_responses(signals, decomposition.modes)
@@ -33,6 +36,8 @@ class PeakRdt:
         )
 
     def _estimated(self, mode: Mode, response: np.ndarray, fs: float) -> Mode | Rejected:
+        if response.any():  # a decomposer that reads one stretch of the record leaves zeros around it
+            response = np.trim_zeros(response)
         frequency_hz = self._peak(mode, response, fs)
         if frequency_hz is None:
             return Rejected(mode.frequency_hz, "the spectrum of its response has no peak there", mode.damping_ratio)
@@ -44,7 +49,7 @@ class PeakRdt:
 
     def _peak(self, mode: Mode, response: np.ndarray, fs: float) -> float | None:
         automatic = max(min(round(_SEGMENT_CYCLES * fs / mode.frequency_hz), len(response) // 2), _SHORTEST_SEGMENT)
-        segment = min(self.segment_length or automatic, len(response))
+        segment = min(self.segment_length or ceil(self.segment_share * len(response)) or automatic, len(response))
         padded = max(min(_PADDING * segment, _LONGEST_TRANSFORM), segment)
         # In pieces, since Welch's method holds all of its padded segments at once.
         pieces = np.array_split(response, max(1, min(len(response) // 2**18, len(response) // (8 * segment))))

@@ -15,7 +15,7 @@ class PaperPreset:
             "decomposer": "paper",
             "estimator": "peak-rdt",
             "shape_encoder": "paper",
-            "options": {"peak-rdt": {"segment_length": 256}},
+            "options": {"peak-rdt": {"segment_share": 256 / 2000}},  # not in samples, as records differ in rate
             "epochs": 5000,
             "batch_size": 64,
             "even_batches": False,
