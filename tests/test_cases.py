@@ -178,6 +178,23 @@ def test_machine_that_stops(ambient):
     assert result.harmonics_hz == pytest.approx([5.3], rel=0.005)
 
 
+@pytest.mark.parametrize(("seconds", "interval_s"), [(60, 10), (600, 30), (600, 15)])
+def test_blows_at_even_intervals(seconds, interval_s):
+    rng = np.random.default_rng(0)
+    force = 0.001 * rng.standard_normal((2 * round(seconds * chain.FS), 5))
+    force[60 :: round(interval_s * chain.FS), 4] += 1
+    motion = chain.respond(signal.lfilter([0.5, 1, 0.5], 1, force, axis=0))[: len(force) // 2]
+    assert_five_modes(identify(motion + 0.02 * motion.std() * rng.standard_normal(motion.shape)))
+
+
+def test_a_loud_machine_with_many_harmonics(ambient):
+    harmonics_hz, force = 1.23 * np.arange(1, 20), np.zeros_like(ambient)
+    force[:, 4] = 3 * np.sin(2 * np.pi * np.outer(np.arange(len(force)) / chain.FS, harmonics_hz)).sum(1)
+    result = identify(ambient + chain.respond(force))
+    assert_five_modes(result)
+    assert result.harmonics_hz == pytest.approx(harmonics_hz, rel=0.001)
+
+
 @pytest.mark.parametrize("colour", [[1], [1, -0.95], [1, -1]])
 def test_nothing_there(tmp_path, capsys, colour):
     noise = signal.lfilter([1], colour, np.random.default_rng(1).standard_normal((30_000, 5)), axis=0)

@@ -65,7 +65,8 @@ def clean(record: Record) -> Cleaned:
     if tones := find_tones(signals.spectrum):
         remove_tones(rows, tones, missing)
         signals = Signals(signals.values, record.fs, missing, geometry)
-    return Cleaned(signals, kept, scale, tuple(tone.cycles / record.duration_s for tone in tones), tuple(warnings))
+    harmonics_hz = tuple(tone.cycles / record.duration_s for tone in tones if not tone.ringing)
+    return Cleaned(signals, kept, scale, harmonics_hz, tuple(warnings))
 
 
 @lru_cache(maxsize=1)

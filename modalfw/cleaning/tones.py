@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
+from modalfw.cleaning.rhythm import find_comb
+
 _REACH = 16  # bins on either side of a line
 _WANDER_REACHES = (16, 64, 256)
 _CANDIDATES = 48
@@ -21,6 +23,7 @@ _BLOCK = 128  # samples over which loudness is judged
 class Tone:
     cycles: float  # in the whole record
     wander: np.ndarray | None = None  # phase in radians beyond the steady one, at even steps through the record
+    ringing: float = 0.0  # the share that stays, as the structure's answer to even blows
 
 
 def find_tones(spectrum: np.ndarray) -> list[Tone]:
@@ -30,9 +33,13 @@ def find_tones(spectrum: np.ndarray) -> list[Tone]:
         own = row.real**2 + row.imag**2
         scale[:] = own.mean() ** -0.5
         power += own * scale**2
+    peaks = _lines(power)
     tones: list[Tone] = []
-    taken: list[tuple[int, int]] = []
-    for peak in _lines(power):
+    if comb := find_comb(np.sort(peaks), power):
+        peaks = peaks[~np.isin(peaks, comb.teeth)]
+        tones = [Tone(cycles, ringing=kept) for cycles, kept in comb.sparse_teeth(len(power))]
+    taken = [(round(tone.cycles), 3) for tone in tones]
+    for peak in peaks[:_CANDIDATES]:
         if any(abs(peak - other) <= reach for other, reach in taken):
             continue
         for reach in _WANDER_REACHES:
@@ -68,6 +75,8 @@ def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> No
     # Between bursts a tone stands clearest, and an error in it would show most.
     loudness = np.add.reduceat(np.einsum("st,st->t", rows, rows), np.arange(0, length, _BLOCK))
     weights = np.repeat(1 / np.maximum(loudness / np.quantile(loudness, 0.3).clip(1e-20), 1), _BLOCK)[:length]
+    if any(tone.ringing for tone in tones):  # a tooth is no clearer between the blows that make it
+        weights[:] = 1
     gram, products = np.zeros((4 * len(tones),) * 2), np.zeros((4 * len(tones), len(rows)))
     for part in parts:
         basis = waves(part)
@@ -75,19 +84,20 @@ def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> No
         gram += weighted @ basis.T
         products += weighted @ rows[:, part].T
     amplitudes = np.linalg.lstsq(gram, products, rcond=None)[0].T.astype(np.float32)
+    amplitudes *= np.tile([1 - tone.ringing for tone in tones], 4)
     for part in parts:
         rows[:, part] -= amplitudes @ (waves(part) if len(parts) > 1 else basis)
 
 
 def _lines(power: np.ndarray) -> np.ndarray:
-    """The bins that stand highest over their neighbourhood, highest first."""
+    """The bins that stand high over their neighbourhood, highest first."""
     logs = np.log(power + np.float32(1e-12) * power.max(), dtype=float)
     total = np.concatenate([[0], np.cumsum(np.pad(logs, 2 * _REACH, mode="reflect"))])
     width = 4 * _REACH + 1
     excess = logs - (total[width:] - total[:-width]) / width
     peaks = np.flatnonzero(excess[1:-1] > np.log(12)) + 1
     peaks = peaks[(power[peaks] >= power[peaks - 1]) & (power[peaks] > power[peaks + 1])]
-    return peaks[np.argsort(-excess[peaks])[:_CANDIDATES]]
+    return peaks[np.argsort(-excess[peaks])]
 
 
 def _pure(line: np.ndarray, peak: int) -> Tone | None:
