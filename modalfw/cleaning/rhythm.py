@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _LEAST_TEETH = 12
+_LEAST_POWER = 0.7  # the share in the teeth; the evenly spaced modes of a cable leave more between them
 _FEW_BLOWS = 32  # in the record
 _FEW_CYCLES, _MANY_CYCLES = 24, 48  # between two blows
 
@@ -32,7 +33,7 @@ def find_comb(peaks: np.ndarray, power: np.ndarray) -> Comb | None:
     if regular.sum() < max(_LEAST_TEETH, len(gaps) / 2):
         return None
     teeth, blows = peaks[np.append(regular, False) | np.append(False, regular)], gaps[regular].mean()
-    if power[teeth[:, None] + [-1, 0, 1]].sum() < power[peaks[0] : peaks[-1]].sum() / 2:
+    if power[teeth[:, None] + [-1, 0, 1]].sum() < _LEAST_POWER * power[peaks[0] : peaks[-1]].sum():
         return None
     for known in (teeth[: len(teeth) // 4], teeth):  # the low teeth are the easiest to count
         cycles = np.maximum(np.rint(known / blows), 1)
