@@ -94,15 +94,15 @@ class Run:
             file.write(json.dumps(spent).encode())
 
 
-def plan(work: Path, trusses: Split, few: int, bridge: Split | None, samples: int, device: str) -> dict[str, Run]:
-    """All runs by name. The variants train on the first `few` trusses; if that is all, the published run is seed 0."""
+def plan(work: Path, trusses: Split, bridge: Split | None, samples: int, device: str) -> dict[str, Run]:
+    """All runs by name. The published run is also the first of the seeds."""
 
     def run(name: str, variant: Variant, split: Split) -> Run:
         return Run(work / f"{name}-on-{len(split.training)}", variant, split, {"samples": samples}, device)
 
-    published, subset = VARIANTS[SEEDS[0]], replace(trusses, training=trusses.training[:few])
+    published = VARIANTS[SEEDS[0]]
     runs = {PUBLISHED: run(SEEDS[0], published, trusses)}
-    runs |= {name: run(name, variant, subset) for name, variant in VARIANTS.items()}
+    runs |= {name: run(name, variant, trusses) for name, variant in VARIANTS.items()}
     return runs | ({BRIDGE: run(BRIDGE, published, bridge)} if bridge else {})
 
 
@@ -110,7 +110,7 @@ def targets_of(runs: Mapping[str, Run], groups: Collection[str], epochs: int, va
     """The epochs to reach, for the runs of these groups. No two groups share a folder, so they can train at once."""
     targets = {name: epochs for name in (PUBLISHED, BRIDGE) if name in groups and name in runs}
     if OTHERS in groups:
-        targets |= {name: variant_epochs for name in VARIANTS if runs[name].folder != runs[PUBLISHED].folder}
+        targets |= {name: variant_epochs for name in VARIANTS if name != SEEDS[0]}
     return targets
 
 
@@ -127,7 +127,7 @@ def train_in_turns(runs: Mapping[str, Run], targets: Mapping[str, int], minutes:
         run = runs[name]
         run.advance(next(mark for mark in marks if mark > run.epochs))
         print(f"{name}: {run.epochs} epochs, {run.cpu_seconds[run.epochs] / 60:.1f} CPU minutes", flush=True)
-        if run.folder != runs[PUBLISHED].folder:  # whose earlier weights show the course of training
+        if name != PUBLISHED:  # whose earlier weights show the course of training
             for mark in run.cpu_seconds:
                 if mark < (run.epochs if name == BRIDGE else equal_epochs(runs)):
                     shutil.rmtree(run.model(mark), ignore_errors=True)

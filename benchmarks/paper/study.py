@@ -27,7 +27,6 @@ def arguments() -> argparse.Namespace:
     add("--bridge", type=Path, help="the laboratory bridge's folder; without it, that study is left out")
     add("--epochs", type=int, default=5000, help="of the published configuration, on the trusses and on the bridge")
     add("--variant-epochs", type=int, help="of the other runs; default: as many")
-    add("--variant-trusses", type=int, default=COUNT, help="that the other runs train on; default: all")
     add("--minutes", type=float, default=math.inf, help="start no more training after this long; 0 only reports")
     add("--only", nargs="+", choices=GROUPS, default=GROUPS, help="train these; one process can take each at once")
     add("--no-report", action="store_true", help="only train")
@@ -36,14 +35,14 @@ def arguments() -> argparse.Namespace:
     add("--device", default="cpu")
     options = parser.parse_args()
     options.variant_epochs = options.epochs if options.variant_epochs is None else options.variant_epochs
-    if not 1 <= options.variant_epochs <= options.epochs or options.trusses < 5 or options.variant_trusses < 1:
-        parser.error("--variant-epochs must be from 1 to --epochs, --trusses from 5, and --variant-trusses from 1")
+    if not 1 <= options.variant_epochs <= options.epochs or options.trusses < 5:
+        parser.error("--variant-epochs must be from 1 to --epochs, and --trusses from 5")
     return options
 
 
 def study(options: argparse.Namespace) -> None:
     trusses, bridge = cases.trusses(options.trusses), options.bridge and cases.bridge(options.bridge)
-    runs = plan(options.work, trusses, options.variant_trusses, bridge, options.samples, options.device)
+    runs = plan(options.work, trusses, bridge, options.samples, options.device)
     targets = targets_of(runs, options.only, options.epochs, options.variant_epochs)
     train_in_turns(runs, targets, options.minutes)
     if not options.no_report:
