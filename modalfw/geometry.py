@@ -1,7 +1,7 @@
 """The drawing of a structure, and where its sensors sit."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -122,14 +122,15 @@ def _by_position(nodes: Any, *references: Any) -> Sequence[Any]:
         return references
     arrays = [np.array(reference, object) for reference in references]
     items = [item for array in arrays for item in array.flat]
-    as_labels, as_positions = (all(item in known for item in items) for known in (labels, range(len(labels))))
+    numbers = {label: number for number, label in enumerate(labels)}
+    as_labels = all(isinstance(item, Hashable) and item in numbers for item in items)
+    as_positions = all(item in range(len(labels)) for item in items)
     if as_labels and as_positions and any(labels.index(item) != item for item in items):
         raise InputError("Node numbers may be positions or the labels of the nodes' index; reset that index.")
     if not as_labels or as_positions:
-        for item in (item for item in items if isinstance(item, str) and item not in labels):
+        for item in (item for item in items if isinstance(item, str) and item not in numbers):
             raise InputError(f"There is no node {item!r} in the nodes' index.")
         return references
-    numbers = {label: number for number, label in enumerate(labels)}
     return [np.reshape([numbers[item] for item in array.flat], array.shape) for array in arrays]
 
 
