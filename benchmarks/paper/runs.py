@@ -28,9 +28,9 @@ class Variant:
 
 
 GROUPS = PUBLISHED, BRIDGE, OTHERS = "published", "bridge", "variants"
-SEEDS = ("seed-0", "seed-1", "seed-2")
+SEEDS = (PUBLISHED, "seed-1", "seed-2")
 VARIANTS = {
-    "seed-0": Variant("Published"),
+    PUBLISHED: Variant("Published"),
     "seed-1": Variant("Published, seed 1", seed=1),
     "seed-2": Variant("Published, seed 2", seed=2),
     "no-gnn": Variant("No GNN", {"network": "no-gnn"}),
@@ -69,10 +69,10 @@ class Run:
     def model(self, epochs: int) -> Path:
         return self.folder / f"epoch-{epochs}"
 
-    def configured(self, **options: Any) -> tuple[Engine, Settings]:
+    def configured(self) -> tuple[Engine, Settings]:
         """An engine with the starting weights, and the published schedule."""
         variant = self.variant
-        own = {**self.options, **variant.options, "untrained_seed": variant.seed, **options}
+        own = {**self.options, **variant.options, "untrained_seed": variant.seed}
         given = {"options": {"paper": own}, "device": self.device, "seed": variant.seed}
         plugins, schedule = resolve("paper", given | {"loss_weights": {variant.without: 0} if variant.without else {}})
         return Engine(**plugins), Settings(**schedule)
@@ -95,22 +95,20 @@ class Run:
 
 
 def plan(work: Path, trusses: Split, bridge: Split | None, samples: int, device: str) -> dict[str, Run]:
-    """All runs by name. The published run is also the first of the seeds."""
+    """All runs by name."""
 
     def run(name: str, variant: Variant, split: Split) -> Run:
         return Run(work / f"{name}-on-{len(split.training)}", variant, split, {"samples": samples}, device)
 
-    published = VARIANTS[SEEDS[0]]
-    runs = {PUBLISHED: run(SEEDS[0], published, trusses)}
-    runs |= {name: run(name, variant, trusses) for name, variant in VARIANTS.items()}
-    return runs | ({BRIDGE: run(BRIDGE, published, bridge)} if bridge else {})
+    runs = {name: run(name, variant, trusses) for name, variant in VARIANTS.items()}
+    return runs | ({BRIDGE: run(BRIDGE, VARIANTS[PUBLISHED], bridge)} if bridge else {})
 
 
 def targets_of(runs: Mapping[str, Run], groups: Collection[str], epochs: int, variant_epochs: int) -> dict[str, int]:
     """The epochs to reach, for the runs of these groups. No two groups share a folder, so they can train at once."""
     targets = {name: epochs for name in (PUBLISHED, BRIDGE) if name in groups and name in runs}
     if OTHERS in groups:
-        targets |= {name: variant_epochs for name in VARIANTS if name != SEEDS[0]}
+        targets |= {name: variant_epochs for name in VARIANTS if name != PUBLISHED}
     return targets
 
 
