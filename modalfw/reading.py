@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from modalfw.drawings import SUFFIXES, Drawing
-from modalfw.drawings import GeometrySource as GeometrySource
+from modalfw.drawings import SUFFIXES, Drawing, GeometrySource
 from modalfw.drawings import read_geometry as read_geometry
 from modalfw.errors import InputError
-from modalfw.geometry import GEOMETRY_FIELDS as GEOMETRY_FIELDS
+from modalfw.geometry import GEOMETRY_FIELDS
 from modalfw.opening import about, check_file
 from modalfw.record import Record, agreed_rate
 from modalfw.registry import Registry, blamed, installed_plugins

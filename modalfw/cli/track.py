@@ -72,7 +72,6 @@ def track(
         options, decomposer=decomposer, estimator=estimator, shape_encoder="none", band=band, model=model, device=device
     )
     settings = {} if all(map(is_stored, files)) else analysis_settings(engine.produced_by) | {"window": window}
-    reading = repr((fs, channels, geometry and geometry.name, options))
     reading = repr((fs, channels, temperature, geometry and geometry.name, options))
     update = Update(make_folder(out), files, baseline, settings, reading)
     read = partial(_read_with_temperature, inputs.reading, temperature) if temperature else inputs.read
