@@ -16,6 +16,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Builds the last commit, and runs each form of it outside the checkout. PYTHONS may name several interpreters.
 packages:

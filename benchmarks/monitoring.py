@@ -19,8 +19,8 @@ import numpy as np
 import modalfw
 from modalfw.simulation import simulate
 from modalfw.simulation.response import modal_acceleration
-from modalfw.tracking import Tracking
-from modalfw.tracking.observation import Observation
+from modalfw.studies.tracking import Tracking
+from modalfw.studies.tracking.observation import Observation
 
 ORDERS = 2 * np.arange(1, 6) - 1  # a chain of five masses
 FREQUENCIES = np.sqrt(1000) * np.sin(ORDERS * np.pi / 22) / np.pi

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import torch
 
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
 from modalfw.profiling import LossTiming, Size, compare_losses, measure_machine
 
 PAPER, LARGE = Size(64, 50, 7, 2000), Size(256, 200, 12, 16384)

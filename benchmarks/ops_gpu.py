@@ -28,7 +28,7 @@ def commands(out: Path) -> dict[str, dict[str, list[str]]]:
     """The commands of each step, by the name of their log."""
     pytest = [PYTHON, "-m", "pytest", "-q", "--confcutdir=tests/ops"]
     kernel_tests = [*pytest, "tests/ops/test_values.py", "-k", "cuda and not plain"]
-    paper_tests = [*pytest, "--noconftest", "tests/paper/test_paper_backends.py", "-k", "cuda"]
+    paper_tests = [*pytest, "--noconftest", "tests/plugins/test_paper_backends.py", "-k", "cuda"]
 
     def sanitized(tool: str) -> list[str]:
         # initcheck has to see torch's kernels too, for they write the inputs.

@@ -12,7 +12,7 @@ from statistics import median
 import torch
 
 from modalfw import Engine, ops
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
 from modalfw.learning import Example
 from modalfw.profiling import measure_machine
 from modalfw.profiling.clock import time_in_turns

@@ -15,7 +15,7 @@ from modalfw.profiling.machine import measure_machine
 CHANNELS, BLOCK_ROWS, FS = 16, 100_000, 200
 READERS = {
     "`pyarrow.csv.read_csv`": ("from pyarrow import csv", "csv.read_csv(path)"),
-    "`modalfw.read`": ("import pandas, modalfw.reading, modalfw_plugins.readers.delimited", "modalfw.read(path)"),
+    "`modalfw.read`": ("import pandas, modalfw.io.read, modalfw_plugins.readers.delimited", "modalfw.read(path)"),
 }
 TIMER = """
 import resource, sys, time

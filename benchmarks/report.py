@@ -10,8 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import modalfw
+from modalfw.data.provenance import describe_record
 from modalfw.simulation import simulate
-from modalfw.source import describe_record
 
 
 def truss(sensors: int, duration_s: float) -> modalfw.Record:

@@ -12,7 +12,7 @@ import time
 import numpy as np
 
 import modalfw
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 from modalfw.simulation import Truth, simulate
 
 SENSORS, SETUPS = 18, 4

@@ -7,55 +7,72 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from modalfw import ops as ops
-    from modalfw.dgl_graphs import from_dgl as from_dgl
-    from modalfw.dgl_graphs import to_dgl as to_dgl
-    from modalfw.engine import Engine as Engine
-    from modalfw.engine import identify as identify
-    from modalfw.errors import ClusterError as ClusterError
-    from modalfw.errors import InputError as InputError
-    from modalfw.errors import ModalError as ModalError
-    from modalfw.errors import ModelError as ModelError
-    from modalfw.errors import PluginError as PluginError
-    from modalfw.geometry import Geometry as Geometry
+    from modalfw.base.errors import ClusterError as ClusterError
+    from modalfw.base.errors import InputError as InputError
+    from modalfw.base.errors import ModalError as ModalError
+    from modalfw.base.errors import ModelError as ModelError
+    from modalfw.base.errors import PluginError as PluginError
+    from modalfw.data.geometry import Geometry as Geometry
+    from modalfw.data.mode import Mode as Mode
+    from modalfw.data.mode import Rejected as Rejected
+    from modalfw.data.mode import mac as mac
+    from modalfw.data.record import Record as Record
+    from modalfw.data.result import Result as Result
+    from modalfw.data.result_json import result_schema as result_schema
+    from modalfw.data.signals import Signals as Signals
     from modalfw.hookspecs import hookimpl as hookimpl
-    from modalfw.merging import merge as merge
-    from modalfw.mode import Mode as Mode
-    from modalfw.mode import Rejected as Rejected
-    from modalfw.reading import read as read
-    from modalfw.record import Record as Record
+    from modalfw.io.dgl import from_dgl as from_dgl
+    from modalfw.io.dgl import to_dgl as to_dgl
+    from modalfw.io.read import read as read
+    from modalfw.io.windows import read_windows as read_windows
+    from modalfw.pipeline.engine import Engine as Engine
+    from modalfw.pipeline.engine import identify as identify
     from modalfw.registry import register as register
-    from modalfw.result import Result as Result
-    from modalfw.signals import Signals as Signals
     from modalfw.stages import Decomposition as Decomposition
     from modalfw.stages import Setup as Setup
-    from modalfw.stored import result_schema as result_schema
-    from modalfw.streaming import Stream as Stream
-    from modalfw.tracking import Tracking as Tracking
-    from modalfw.tracking import track as track
-    from modalfw.windows import read_windows as read_windows
+    from modalfw.studies.merging import merge as merge
+    from modalfw.studies.streaming import Stream as Stream
+    from modalfw.studies.tracking import Tracking as Tracking
+    from modalfw.studies.tracking import track as track
 
 # Names load on first use, so that the command line starts without NumPy or torch.
 _EXPORTS = {
-    "dgl_graphs": ("from_dgl", "to_dgl"),
-    "engine": ("Engine", "identify"),
-    "errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
-    "geometry": ("Geometry",),
+    "base.errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
+    "data.geometry": ("Geometry",),
+    "data.mode": ("Mode", "Rejected", "mac"),
+    "data.record": ("Record",),
+    "data.result": ("Result",),
+    "data.result_json": ("result_schema",),
+    "data.signals": ("Signals",),
     "hookspecs": ("hookimpl",),
-    "merging": ("merge",),
-    "mode": ("Mode", "Rejected"),
-    "reading": ("read",),
-    "record": ("Record",),
+    "io.dgl": ("from_dgl", "to_dgl"),
+    "io.read": ("read",),
+    "io.windows": ("read_windows",),
+    "pipeline.engine": ("Engine", "identify"),
     "registry": ("register",),
-    "result": ("Result",),
-    "signals": ("Signals",),
     "stages": ("Decomposition", "Setup"),
-    "stored": ("result_schema",),
-    "streaming": ("Stream",),
-    "tracking": ("Tracking", "track"),
-    "windows": ("read_windows",),
+    "studies.merging": ("merge",),
+    "studies.streaming": ("Stream",),
+    "studies.tracking": ("Tracking", "track"),
 }
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBPACKAGES = ("ops", "simulation", "testing", "training")
+_SUBPACKAGES = (
+    "_native",
+    "dsp",
+    "hookspecs",
+    "io",
+    "learning",
+    "mechanics",
+    "ops",
+    "profiling",
+    "registry",
+    "simulation",
+    "stages",
+    "tables",
+    "testing",
+    "training",
+    "weights",
+)
 __all__ = sorted(_HOME)
 
 

@@ -26,7 +26,7 @@ class Hooks:
 
         `read(path)` returns a dict of `Record` arguments, with `acceleration` [T,S] and, if the file states it, `fs`
         in Hz. It raises `InputError` for a file that it cannot use. A reader may also follow
-        `modalfw.windows.Splitter`, so that `track --window` need not load its files whole.
+        `modalfw.stages.Splitter`, so that `track --window` need not load its files whole.
         """
 
     @hookspec

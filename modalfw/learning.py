@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modalfw.signals import Signals
+from modalfw.data.signals import Signals
 from modalfw.stages import Decomposition
 
 Example = dict[str, Tensor]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from modalfw.errors import ModalError, PluginError
+from modalfw.base.errors import ModalError, PluginError, describe
+from modalfw.base.pickling import pack, unpack
 from modalfw.hookspecs import API_VERSION, Hooks
-from modalfw.packing import pack, unpack
 
 if TYPE_CHECKING:
     from modalfw.stages import Factory, Setup
@@ -174,11 +174,6 @@ def blamed(kind: str, name: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise PluginError(f"The {kind} {name!r} failed: {describe(error)}") from error
-
-
-def describe(error: BaseException) -> str:
-    """An unexpected error, in one line."""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def _as_factory(kind: str, plugin: Any) -> "Factory":

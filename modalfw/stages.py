@@ -1,15 +1,15 @@
 """The plain objects that plugins provide, and what passes between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from modalfw.geometry import Geometry
-from modalfw.mode import Mode, Rejected
-from modalfw.signals import Signals
+from modalfw.data.geometry import Geometry
+from modalfw.data.mode import Mode, Rejected
+from modalfw.data.signals import Signals
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,14 @@ class ShapeEncoder(Protocol):
 class Reader(Protocol):
     def read(self, path: Path) -> dict[str, Any]:
         """The arguments of `Record` that the file holds; `fs` is left out if it holds none. Raises `InputError`."""
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """A reader whose files need not be loaded whole."""
+
+    def split(self, path: Path, rows: int) -> Iterator[tuple[int, bytes]]:
+        """The file as smaller files of its format, each after its number of samples: `rows`, or fewer in the last."""
 
 
 @dataclass(frozen=True)

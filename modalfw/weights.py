@@ -9,9 +9,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from modalfw.errors import ModelError
-from modalfw.files import atomic_write
-from modalfw.randomness import PrivateDraws
+from modalfw.base.atomic_files import atomic_write
+from modalfw.base.errors import ModelError
+from modalfw.base.randomness import PrivateDraws
 from modalfw.stages import Setup
 
 FORMAT = "1"

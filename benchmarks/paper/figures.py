@@ -13,11 +13,11 @@ from matplotlib.patches import Patch
 from PIL import Image
 from scipy.signal import welch
 from scoring import matched, vertical
-from tables import MEASURES, Row
 
 from modalfw import Mode
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 from modalfw.training import History
+from tables import MEASURES, Row
 
 _COLOURS = {"training": "C0", "unseen": "C1"}
 

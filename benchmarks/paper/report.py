@@ -8,10 +8,10 @@ import numpy as np
 from cases import Split
 from runs import BRIDGE, PUBLISHED, SEEDS, VARIANTS, Run, equal_epochs
 from scoring import Scores, score
-from tables import Row, filled, score_table, seed_table
 
 from modalfw import Engine, InputError
-from modalfw.files import atomic_write, make_folder
+from modalfw.base.atomic_files import atomic_write, make_folder
+from tables import Row, filled, score_table, seed_table
 
 # The classic methods give sensor shapes, which the paper's Feature Propagation spreads.
 _RIVALS: dict[str, dict[str, str]] = {

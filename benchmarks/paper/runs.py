@@ -12,7 +12,7 @@ from typing import Any
 from cases import Split
 
 from modalfw import Engine
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
 from modalfw.training import History, Settings, prepare, train
 from modalfw.training.presets import resolve
 

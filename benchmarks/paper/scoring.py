@@ -8,7 +8,7 @@ from cases import VERTICAL, Case
 from scipy.optimize import linear_sum_assignment
 
 from modalfw import Engine, Mode
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 
 TOLERANCE = 0.15
 _RESAMPLES = 1000

@@ -12,17 +12,17 @@ from pathlib import Path
 import cases
 import numpy as np
 import torch
-from tables import filled, markdown
 from torch import Tensor
 
 from modalfw import Engine, ModalError, ops
-from modalfw.cli.threads import limited_threads
+from modalfw.base.threads import limited_threads
 from modalfw.learning import Example, Prediction
 from modalfw.profiling import measure_machine
 from modalfw.simulation.paper_trusses import COUNT
 from modalfw.training import Settings, prepare
 from modalfw.training.history import TOTAL
 from modalfw.training.objective import Objective
+from tables import filled, markdown
 
 BATCH = 64
 

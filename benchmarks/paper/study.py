@@ -14,7 +14,7 @@ import torch
 from runs import GROUPS, plan, targets_of, train_in_turns
 
 from modalfw import ModalError
-from modalfw.cli.threads import limited_threads
+from modalfw.base.threads import limited_threads
 from modalfw.simulation.paper_trusses import COUNT, SAMPLES
 
 

@@ -9,7 +9,7 @@ from modalfw.cli import options as shared
 from modalfw.cli.output import counted, figure, say, table
 
 if TYPE_CHECKING:
-    from modalfw.mode import Mode
+    from modalfw.data.mode import Mode
     from modalfw.simulation import Truth
 
 
@@ -25,9 +25,9 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path("out/demo"),
 ) -> None:
     """Identify a simulated structure, compare with its true modes, and write a report."""
-    from modalfw.cli.threads import limited_threads
-    from modalfw.files import make_folder
-    from modalfw.outputs import write_outputs
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.base.threads import limited_threads
+    from modalfw.report.outputs import write_outputs
     from modalfw.simulation import match, simulate
 
     engine = shared.start_engine(

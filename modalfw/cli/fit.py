@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import finish, say, warn
 from modalfw.cli.progress import progress_bars
-from modalfw.errors import InputError
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -60,8 +60,8 @@ def fit(
 ) -> None:
     """Fine-tune or train the networks on records, without labels."""
     from modalfw import training
+    from modalfw.base.threads import limited_threads
     from modalfw.cli.inputs import Inputs
-    from modalfw.cli.threads import limited_threads
     from modalfw.training.presets import resolve
 
     options = shared.plugin_options(option)

@@ -5,14 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
-from modalfw.cli.output import finish
+from modalfw.cli.briefs import headline, mode_lines
+from modalfw.cli.output import counted, finish, say, warn
+from modalfw.cli.progress import Counter
 from modalfw.cli.results import Exports, Report
-from modalfw.errors import InputError
-from modalfw.outputs import output_kinds
+from modalfw.report.outputs import output_kinds
 
 if TYPE_CHECKING:
-    from modalfw.cli.fleet.run import Runner
+    from modalfw.cli.inputs import Inputs
+    from modalfw.fleet.job import Outcome
+    from modalfw.fleet.run import Run, Runner
+
+_MOST_SHOWN = 10  # records; a larger run shows its progress in place of their tables
 
 
 def identify(
@@ -38,10 +44,10 @@ def identify(
     redo: Annotated[bool, typer.Option("--redo", help="Also redo the records whose results still hold.")] = False,
 ) -> None:
     """Find the modes in each record."""
-    from modalfw.cli.fleet.job import RESPONSES, Job
-    from modalfw.cli.fleet.run import Run
+    from modalfw.base.atomic_files import make_folder
     from modalfw.cli.inputs import Inputs
-    from modalfw.files import make_folder
+    from modalfw.fleet.job import RESPONSES, Job
+    from modalfw.fleet.run import Run
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
     inputs = Inputs(paths, fs, geometry, options, channels)
@@ -60,13 +66,52 @@ def identify(
         lazy=True,
     )
     asked = (*outputs, RESPONSES) if responses else outputs
-    run = Run(Job(engine, inputs.reading, threads), inputs, make_folder(out), asked, redo)
-    run.complete(runner)
-    finish(run.done, len(inputs.failed))
+    run = Run(Job(engine, inputs.reading, threads), inputs.files, inputs.protected, make_folder(out), asked, redo)
+    with Counter("records", len(inputs), len(inputs) > _MOST_SHOWN) as counter:
+        told = _Narrator(run, inputs, counter)
+        summary = run.complete(runner, told.tell)
+    if len(inputs) > 1 or (told.done and inputs.failed):
+        told.conclude(summary)
+    finish(told.done, len(inputs.failed))
+
+
+class _Narrator:
+    """Words a run's outcomes, and counts them."""
+
+    def __init__(self, run: "Run", inputs: "Inputs", counter: Counter) -> None:
+        self._run, self._inputs, self._counter = run, inputs, counter
+        self.done = self._kept = self._warned = 0
+
+    def tell(self, outcome: "Outcome") -> None:
+        task, brief = outcome.task, outcome.brief
+        file, result = self._run.files[task.index], self._run.names.result(task.name)
+        if brief and not task.stored and task.name != file.stem:
+            warn(f"{file}: the name {file.stem}.json is taken by another file, so its result is {result.name}.")
+        if brief and len(self._inputs) <= _MOST_SHOWN:
+            say(f"{file}: {headline(brief)}{', unchanged' * bool(task.stored)} -> {result}", *mode_lines(brief))
+            say(*(f"  also wrote {self._run.path(task.name, kind)}" for kind in outcome.outputs))
+            for warning in brief.warnings:
+                warn(f"{file}: {warning}")
+        if outcome.error:
+            self._inputs.fail(file, InputError(outcome.error))
+        else:
+            self.done += 1
+            self._kept += bool(task.stored)
+        self._warned += bool(brief and brief.warnings)
+        self._counter.advance()
+
+    def conclude(self, summary: Path | None) -> None:
+        parts = [f"Wrote {counted(self.done - self._kept, 'result')} to {self._run.out}"]
+        parts += [f"kept {self._kept} unchanged"] * bool(self._kept)
+        parts += [f"and {len(self._inputs.failed)} failed"] * bool(self._inputs.failed)
+        say(f"{', '.join(parts)}.")
+        if summary:
+            warnings = f", with the warnings of {counted(self._warned, 'record')}" if self._warned else ""
+            say(f"The summary is {summary}{warnings}.")
 
 
 def _runner(workers: int | None, scheduler: str | None, records: int) -> "Runner":
-    from modalfw.cli.fleet.run import one_by_one
+    from modalfw.fleet.run import one_by_one
 
     if workers is None and scheduler is None:
         return one_by_one
@@ -74,6 +119,6 @@ def _runner(workers: int | None, scheduler: str | None, records: int) -> "Runner
         raise InputError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
     if not (workers or scheduler):
         raise InputError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
-    from modalfw.cli.fleet.cluster import OnCluster
+    from modalfw.fleet.cluster import OnCluster
 
-    return OnCluster(workers, scheduler, records)
+    return OnCluster(workers, scheduler, records, warn)

@@ -2,27 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from modalfw.cli.fleet.summary import is_summary
+from modalfw.base.arrays import checked_rate
+from modalfw.base.errors import InputError
 from modalfw.cli.output import EXPECTED_ERRORS, complain, counted, say
-from modalfw.errors import InputError
-from modalfw.reading import read, read_geometry
-from modalfw.record import Record, checked_rate
-from modalfw.registry import Registry, installed_plugins
-
-
-@dataclass(frozen=True)
-class Reading:
-    """All that decides how a file is read. Workers are sent it, and `identify` redoes a record when it changes."""
-
-    arguments: dict[str, Any]  # of `modalfw.read`
-    options: dict[str, dict[str, Any]]  # by suffix
-
-    def read(self, file: Path, registry: Registry | None = None) -> Record:
-        return read(file, **self.arguments, options=self.options.get(file.suffix.lower()), registry=registry)
+from modalfw.data.record import Record
+from modalfw.fleet.summary import is_summary
+from modalfw.io.read import Reading, read_geometry
+from modalfw.registry import installed_plugins
 
 
 class Inputs:

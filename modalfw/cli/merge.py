@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
+from modalfw.cli.briefs import headline, mode_lines
 from modalfw.cli.output import finish, say, warn
 from modalfw.cli.results import Exports, Report
-from modalfw.errors import InputError
-from modalfw.outputs import output_kinds, write_outputs
+from modalfw.report.outputs import output_kinds, write_outputs
 
 
 def merge(
@@ -36,13 +37,13 @@ def merge(
     threads: shared.Threads = None,
 ) -> None:
     """Join roving setups through the sensors that they share."""
-    from modalfw import merging
-    from modalfw.cli.fleet.brief import Brief
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.base.threads import limited_threads, threads_for
     from modalfw.cli.inputs import Inputs
     from modalfw.cli.series import is_stored, with_results
-    from modalfw.cli.threads import limited_threads, threads_for
-    from modalfw.files import make_folder
-    from modalfw.result import Result
+    from modalfw.data.result import Result
+    from modalfw.fleet.brief import Brief
+    from modalfw.studies import merging
 
     options, outputs, target = shared.plugin_options(option), output_kinds(report, export), out / "merged.json"
     inputs = Inputs(with_results(paths, target), fs, geometry, options, channels)
@@ -89,7 +90,7 @@ def merge(
         brief, sensors = Brief.of(result.to_dict()), result.extra["sensors"]
         references = sum(sensor["reference"] for sensor in sensors)
         subject = f"{len(setups)} setups, {len(sensors)} sensors, {references} shared"
-        say(f"{subject}: {brief.headline} -> {target}", *brief.lines())
+        say(f"{subject}: {headline(brief)} -> {target}", *mode_lines(brief))
         for warning in result.warnings:
             warn(warning)
         say(*(f"  also wrote {path}" for path in write_outputs(result, target, outputs)))
@@ -97,7 +98,7 @@ def merge(
 
 
 def _is_merged(path: Path) -> bool:
-    from modalfw.result import Result
+    from modalfw.data.result import Result
 
     try:
         return "setups" in Result.load(path).extra

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli.output import warn
-from modalfw.errors import InputError
 
 if TYPE_CHECKING:
-    from modalfw.engine import Engine
+    from modalfw.pipeline.engine import Engine
 
 InputPaths = Annotated[
     list[Path], typer.Argument(metavar="INPUT", help="Record files, or folders of them.", readable=False)
@@ -59,7 +59,7 @@ def plugin_options(texts: list[str] | None) -> dict[str, dict[str, Any]]:
 
 def start_engine(options: dict[str, dict[str, Any]], **settings: Any) -> "Engine":
     """An engine with the settings that were given, after a warning for each plugin that could not load."""
-    from modalfw.engine import Engine
+    from modalfw.pipeline.engine import Engine
     from modalfw.registry import installed_plugins
 
     readers = installed_plugins().offers["reader"]

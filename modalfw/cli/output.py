@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
-from modalfw.errors import ModalError
+from modalfw.base.errors import ModalError, cause_of
 
 SOME_FAILED, UNUSABLE = 1, 2
 EXPECTED_ERRORS = (ModalError, OSError, MemoryError)
@@ -33,14 +33,6 @@ def complain(error: BaseException, subject: object = None) -> None:
     if subject is not None and not cause.startswith(f"{subject}: "):
         cause = f"{subject}: {cause}"
     say(f"Error: {cause}", aside=True)
-
-
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, MemoryError):
-        return "There is not enough memory; use a shorter record or fewer channels."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return str(error) if isinstance(error, ModalError) else f"{type(error).__name__}: {error}"
 
 
 def finish(done: int, failed: int) -> None:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import EXPECTED_ERRORS, finish, say, table
-from modalfw.errors import InputError
 
 if TYPE_CHECKING:
     from modalfw.cli.inputs import Inputs
-    from modalfw.engine import Engine
+    from modalfw.pipeline.engine import Engine
     from modalfw.profiling import LossTiming, StageTiming
 
 _DEFAULT_SIZE = "64,50,7,2000"
@@ -53,9 +53,9 @@ def profile(
     """Time the fused losses against plain torch, or each stage on your records."""
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or torch's profiler announces each start and stop
     from modalfw import profiling
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.base.threads import limited_threads
     from modalfw.cli.inputs import Inputs
-    from modalfw.cli.threads import limited_threads
-    from modalfw.files import make_folder
 
     sizes = [profiling.Size.parse(text) for text in size or ([] if paths else [_DEFAULT_SIZE])]
     precision = profiling.parse_dtype(dtype)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import complain, counted, finish, say, warn
-from modalfw.errors import InputError
-from modalfw.outputs import EXPORTS, output_kinds, write_outputs
+from modalfw.report.outputs import EXPORTS, output_kinds, write_outputs
 
 if TYPE_CHECKING:
-    from modalfw.result import Result
+    from modalfw.data.result import Result
 
 _FORMATS = f"{', '.join(EXPORTS)}; may be repeated."
 Report = Annotated[bool, typer.Option("--report", help="Also write NAME.html, which works offline.")]
@@ -33,7 +33,7 @@ def report(
     option: shared.PluginOptions = None,
 ) -> None:
     """Write the HTML report of stored results."""
-    from modalfw.cli.threads import limited_threads
+    from modalfw.base.threads import limited_threads
 
     def prepared(result: "Result", path: Path) -> "Result":
         return result if no_signals else _with_record(result, path, record, option)
@@ -66,9 +66,9 @@ def review(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier review in DIR.")] = False,
 ) -> None:
     """Drop modes, or accept rejected candidates."""
-    from modalfw.cli.threads import limited_threads
-    from modalfw.result import Result
-    from modalfw.review import engine_of, pick
+    from modalfw.base.threads import limited_threads
+    from modalfw.data.result import Result
+    from modalfw.pipeline.review import engine_of, pick
 
     kinds, result, target = output_kinds(report, export), Result.load(path), out / f"{path.stem}.json"
     if not drop and not accept:
@@ -99,7 +99,7 @@ def review(
 
 
 def _check_target(target: Path, given: Path, overwrite: bool) -> None:
-    from modalfw.result import Result
+    from modalfw.data.result import Result
 
     if not target.exists():
         return
@@ -114,7 +114,7 @@ def _check_target(target: Path, given: Path, overwrite: bool) -> None:
 def _write_each(
     paths: list[Path], out: Path | None, kinds: tuple[str, ...], prepared: Callable[["Result", Path], "Result"]
 ) -> None:
-    from modalfw.result import Result
+    from modalfw.data.result import Result
 
     found = [file for path in paths for file in (sorted(path.glob("[!.]*.json")) if path.is_dir() else [path])]
     files = list({file.resolve(): file for file in found}.values())
@@ -144,7 +144,7 @@ def _record_file(result: "Result", stored: Path) -> Path | None:
 
 def _with_record(result: "Result", stored: Path, given: Path | None, option: list[str] | None) -> "Result":
     """The result with its record read again, if it names one."""
-    from modalfw.reading import read_again
+    from modalfw.io.read import read_again
 
     file = given or _record_file(result, stored)
     if file is None:

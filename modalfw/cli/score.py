@@ -28,8 +28,8 @@ def score(
     """Score decomposers against the built-in ones, on simulated records."""
     from importlib import import_module
 
-    from modalfw.cli.threads import limited_threads
-    from modalfw.errors import InputError
+    from modalfw.base.errors import InputError
+    from modalfw.base.threads import limited_threads
     from modalfw.testing import score_decomposers
 
     if model and not names:

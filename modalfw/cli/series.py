@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from modalfw.cli.fleet.summary import is_summary
-from modalfw.naming import natural_key
+from modalfw.data.names import natural_key
+from modalfw.fleet.summary import is_summary
 from modalfw.registry import installed_plugins
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import counted, say
-from modalfw.errors import InputError
 
 
 def simulate(
@@ -29,8 +29,8 @@ def simulate(
 ) -> None:
     """Write simulated records. Whatever is not given varies between them."""
     from modalfw import simulation
-    from modalfw.cli.threads import limited_threads
-    from modalfw.files import make_folder
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.base.threads import limited_threads
 
     if sensors not in (None, "dense") and not str(sensors).isdecimal():
         raise InputError(f"--sensors takes a number or `dense`, not {sensors!r}.")

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import complain, counted, figure, finish, say, table, warn
-from modalfw.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from modalfw.cli.inputs import Reading
-    from modalfw.record import Record
-    from modalfw.tracking import Tracking
-    from modalfw.tracking.observation import Observation
-    from modalfw.tracking.updating import Item
+    from modalfw.data.record import Record
+    from modalfw.io.read import Reading
+    from modalfw.studies.tracking import Tracking
+    from modalfw.studies.tracking.observation import Observation
+    from modalfw.studies.tracking.updating import Item
 
 _REPORT = "tracks.html"
 _SHOWN = 12  # runs of alerts, and kinds of warning
@@ -51,15 +51,15 @@ def track(
     threads: shared.Threads = None,
 ) -> None:
     """Follow each mode through a series of records, and raise alerts."""
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.base.threads import limited_threads, threads_for
     from modalfw.cli.inputs import Inputs
     from modalfw.cli.progress import progress_bars
     from modalfw.cli.series import in_series_order, is_stored, with_results
-    from modalfw.cli.threads import limited_threads, threads_for
-    from modalfw.files import make_folder
-    from modalfw.result import Result
-    from modalfw.tracking.run import analysis_settings
-    from modalfw.tracking.updating import Update
-    from modalfw.windows import checked_window, cut_file
+    from modalfw.data.result import Result
+    from modalfw.io.windows import checked_window, cut_file
+    from modalfw.studies.tracking.run import analysis_settings
+    from modalfw.studies.tracking.updating import Update
 
     if window is not None:
         checked_window(window)
@@ -122,8 +122,8 @@ def _read_with_temperature(reading: "Reading", column: str, file: Path) -> "Reco
     """The column is read as if it were the only channel, and is left out of the record's channels."""
     import numpy as np
 
-    from modalfw.opening import about
-    from modalfw.units import in_celsius
+    from modalfw.base.units import in_celsius
+    from modalfw.io.file_errors import about
 
     bare = reading.arguments | {"geometry": None}
     readings = replace(reading, arguments=bare | {"channels": [column]}).read(file)
@@ -139,7 +139,7 @@ def _read_with_temperature(reading: "Reading", column: str, file: Path) -> "Reco
 def _without_outputs(files: list[Path], out: Path) -> list[Path]:
     """A run's own files are no records, and no other file is ever replaced."""
     from modalfw.cli.series import starts_with
-    from modalfw.tracking.run import ALERTS, STATE, TRACKS
+    from modalfw.studies.tracking.run import ALERTS, STATE, TRACKS
 
     outputs = [out / name for name in (STATE, TRACKS, ALERTS, _REPORT)]
     if not starts_with(out / STATE, "run_format") and (taken := [path for path in outputs if path.exists()]):
@@ -151,7 +151,7 @@ def _without_outputs(files: list[Path], out: Path) -> list[Path]:
 def _show(run: "Tracking", added: "list[Observation]", out: Path) -> None:
     import numpy as np
 
-    from modalfw.tracking.trends import episodes
+    from modalfw.studies.tracking.trends import episodes
 
     heading = f"{counted(len(run.records), 'record')} ({len(added)} new), with a baseline of {run.baseline}"
     say(f"{heading}{' and temperature taken out' * run.analysis.uses_temperature} -> {out}")

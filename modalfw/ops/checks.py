@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 from modalfw.ops.buffers import DTYPES
 
 _INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from modalfw import _native
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 from modalfw.ops import plain
 from modalfw.ops.buffers import as_axis, as_input, queue, readable, sum_dtype, workspace
 from modalfw.ops.checks import check_batch, checked_counts

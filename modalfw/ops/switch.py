@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from modalfw import _native
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 
 CHOICES = ("off", "cpu", "all")
 _choice = os.environ.get("MODALFW_KERNELS") or "cpu"

@@ -12,14 +12,13 @@ import torch
 from torch import Tensor
 
 from modalfw import ops
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError, describe
 from modalfw.ops import plain
 from modalfw.ops.buffers import DTYPES
 from modalfw.ops.registration import has_kernel
 from modalfw.profiling.clock import Step, as_cuda_graph, time_in_turns
 from modalfw.profiling.machine import Machine
 from modalfw.profiling.trace import peak_bytes
-from modalfw.registry import describe
 
 LOSSES = ("reconstruction", "orthogonality")
 

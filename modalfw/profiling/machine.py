@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from modalfw.engine import checked_device
 from modalfw.ops import build_info
+from modalfw.pipeline.engine import checked_device
 from modalfw.profiling.clock import time_in_turns
 
 

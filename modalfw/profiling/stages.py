@@ -8,9 +8,9 @@ from time import perf_counter
 
 import torch
 
-from modalfw.engine import Engine
+from modalfw.data.record import Record
+from modalfw.pipeline.engine import Engine
 from modalfw.profiling.clock import wait_for
-from modalfw.record import Record
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch._C._profiler import ProfilerConfig, ProfilerState, _ExperimentalConfig
 
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
 from modalfw.profiling.clock import Step
 
 

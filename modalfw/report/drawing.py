@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.geometry import Geometry
-from modalfw.result import Result
+from modalfw.data.geometry import Geometry
+from modalfw.data.result import Result
 
 SWING = 0.11  # the largest displacement, as a share of the structure's size
 _FLAT = 0.02  # of the size: an extent or a motion under this does not call for a third dimension

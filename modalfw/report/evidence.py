@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from modalfw.cleaning import clean
-from modalfw.mode import Mode
-from modalfw.record import Record
+from modalfw.data.mode import Mode
+from modalfw.data.record import Record
+from modalfw.data.result import Result
+from modalfw.dsp.responses import modal_responses
+from modalfw.pipeline.cleaning import clean
 from modalfw.report.spectra import Spectra
-from modalfw.responses import modal_responses
-from modalfw.result import Result
 
 MOST_VALUES = 4_000_000  # samples times channels that are analysed
 _FEWEST_CYCLES = 1000  # of the lowest mode, for which that limit gives way

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.errors import PluginError
-from modalfw.record import Record
+from modalfw.base.errors import PluginError
+from modalfw.data.record import Record
+from modalfw.data.result import PathLike, Result
 from modalfw.report import plots, tables
 from modalfw.report.drawing import script_data
 from modalfw.report.evidence import Evidence
 from modalfw.report.page import write_page
 from modalfw.report.second_opinion import second_opinion
-from modalfw.result import PathLike, Result
 
 _MOST_SIGNALS = 24
 

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from modalfw import __version__
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
 from modalfw.report.svg import draw
 
 

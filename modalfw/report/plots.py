@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from modalfw.mode import Mode
+from modalfw.data.mode import Mode
+from modalfw.data.result import Result
 from modalfw.report.chart import (
     AMBER,
     BLUE,
@@ -28,7 +29,6 @@ from modalfw.report.chart import (
 from modalfw.report.evidence import Evidence, outline
 from modalfw.report.second_opinion import SecondOpinion
 from modalfw.report.tables import SPREAD, common_unit
-from modalfw.result import Result
 
 _FREQUENCY = "Frequency (Hz)"
 _LOG_SPAN = 15  # the highest mode over the lowest, from which frequency is drawn on a log scale

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalfw.mode import Mode, mac
+from modalfw.data.mode import Mode, mac
+from modalfw.data.signals import Signals
 from modalfw.registry import blamed, installed_plugins
-from modalfw.signals import Signals
 from modalfw.stages import Setup
 
 _LEAST_REACH, _LEAST_MAC = 0.02, 0.5  # of the frequency, and of the shapes, for two modes to be one

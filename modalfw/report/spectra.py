@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from modalfw.mode import Mode
+from modalfw.data.mode import Mode
 
 SHOWN_VALUES = 3  # singular values
 _STEPS = (0.002, 0.006)  # the finest and coarsest relative spacing of the lines

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.mode import Mode, mac
+from modalfw.base.units import in_one_unit
+from modalfw.data.mode import Mode, mac
+from modalfw.data.result import Result
 from modalfw.report.page import render
-from modalfw.result import Result
-from modalfw.units import in_one_unit
 
 SPREAD = 1.96  # standard deviations on each side of a 95 % interval
 _WEAK_DB, _WEAK_COLLINEARITY = 6.0, 0.6

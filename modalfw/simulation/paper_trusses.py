@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from modalfw.errors import InputError
-from modalfw.record import Record
-from modalfw.simulation.mechanics import Frame
+from modalfw.base.errors import InputError
+from modalfw.data.record import Record
+from modalfw.mechanics.frames import Frame
 from modalfw.simulation.population import Simulated
 from modalfw.simulation.response import modal_acceleration
 from modalfw.simulation.structures.parts import X, Z, lines

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import fft
 
-from modalfw.errors import InputError
-from modalfw.record import Record
+from modalfw.base.errors import InputError
+from modalfw.data.record import Record
 from modalfw.simulation.draws import log_uniform, one_of, scatter
 from modalfw.simulation.loads import FORCES, LOADS, Loading
 from modalfw.simulation.response import modal_acceleration

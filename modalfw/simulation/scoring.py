@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # loads its slow submodules on first use
 
-from modalfw.mode import Mode, mac
+from modalfw.data.mode import Mode, mac
 from modalfw.simulation.truth import Truth
 
 FREQUENCY_TOLERANCE = 0.05

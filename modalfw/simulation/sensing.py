@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import scipy  # loads its slow submodules on first use
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 from modalfw.simulation.draws import log_uniform, one_of, scatter, wander
 
 NOISES = ("white", "coloured", "low-passed")

@@ -6,8 +6,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from modalfw.errors import InputError
-from modalfw.files import atomic_write
+from modalfw.base.atomic_files import atomic_write
+from modalfw.base.errors import InputError
 
 EXCITED_DB = 10.0
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
+from modalfw.base.units import quantity_of
 from modalfw.tables.labels import Label, loosely
-from modalfw.units import quantity_of
 
 Wanted = Sequence[str | int] | None
 _LISTED = 12

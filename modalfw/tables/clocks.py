@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 from modalfw.tables.labels import Label
 
 _TIME_OF_DAY = r"(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d\d(?:[.,]\d+)?)"

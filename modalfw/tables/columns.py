@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.arrays import read_only
-from modalfw.errors import InputError
+from modalfw.base.arrays import read_only
+from modalfw.base.errors import InputError
+from modalfw.base.units import in_celsius
 from modalfw.tables.choice import Wanted, listed, picked, quantities
 from modalfw.tables.clocks import Clock, best_clock, counts_on, numeric_clock, stamp_clock, text_clock
 from modalfw.tables.labels import Label, distinct_names
 from modalfw.tables.time_base import evenly_spaced
-from modalfw.units import in_celsius
 
 _BLOCK_ROWS = 8192  # copied at a time, so that the transposition stays in the cache
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from modalfw.units import SECONDS, plain, quantity_of
+from modalfw.base.units import SECONDS, plain, quantity_of
 
 _TIME_WORDS = {"time", "times", "timestamp", "datetime", "elapsed", "epoch", "zeit", "temps", "tiempo", "tempo", "tid"}
 _ACCELERATION_WORDS = {"acc", "accel", "acceleration", "accelerations", "accelerometer"}

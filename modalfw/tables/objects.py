@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.arrays import real_array
-from modalfw.errors import InputError
+from modalfw.base.arrays import checked_rate, real_array
+from modalfw.base.errors import InputError
 from modalfw.tables.choice import Wanted
 from modalfw.tables.clocks import Clock, numeric_clock, stamp_clock, text_clock
 from modalfw.tables.columns import table_arguments
@@ -138,8 +138,6 @@ def _sep5_waveforms(series: Any) -> list[Waveform]:
         seconds = real_array(f"The time of {title}", series["time"]).ravel()
         waveforms = [Waveform.stamped(label, row, seconds) for label, row in zip(labels, data, strict=True)]
     else:
-        from modalfw.record import checked_rate
-
         fs = None if series.get("fs") is None else checked_rate(series["fs"])
         waveforms = [Waveform(label, row, fs) for label, row in zip(labels, data, strict=True)]
     stamp = _start(series)

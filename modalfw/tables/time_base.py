@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 
 _MAX_GAP_SHARE = 0.05  # separate gaps for each row; more is an uneven rate, not lost rows
 _LONGEST_BRIDGE = 2.5  # steps that resampling may span

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.arrays import read_only
-from modalfw.errors import InputError
-from modalfw.limits import check_size
+from modalfw.base.arrays import read_only
+from modalfw.base.errors import InputError
+from modalfw.base.size_limits import check_size
 from modalfw.tables.choice import Wanted, listed, picked, quantities
 from modalfw.tables.clocks import counts_on, iso_time
 from modalfw.tables.columns import no_vibration, set_aside, stacked, table_arguments

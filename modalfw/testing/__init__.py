@@ -4,6 +4,7 @@
 Each contract also lists its `checks`, so that each can be a test case of its own.
 """
 
+from modalfw.testing import samples
 from modalfw.testing.contract import Contract
 from modalfw.testing.decomposers import check_decomposer
 from modalfw.testing.estimators import check_estimator
@@ -22,5 +23,6 @@ __all__ = [
     "check_reader",
     "check_shape_encoder",
     "check_trainable",
+    "samples",
     "score_decomposers",
 ]

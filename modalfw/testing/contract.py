@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from modalfw.registry import describe
+from modalfw.base.errors import describe
 
 Check = Callable[..., None]
 

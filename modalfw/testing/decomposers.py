@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from modalfw.cleaning import MIN_SAMPLES, clean
-from modalfw.contracts import checked_decomposition
-from modalfw.mode import Mode
-from modalfw.signals import Signals
+from modalfw.data.mode import Mode
+from modalfw.data.signals import MIN_SAMPLES, Signals
+from modalfw.pipeline.cleaning import clean
+from modalfw.pipeline.guards import checked_decomposition
 from modalfw.stages import Decomposer
 from modalfw.testing.contract import Contract, require
 from modalfw.testing.samples import beam_modes, beam_record, beam_signals, require_modes

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from modalfw.cleaning import MIN_SAMPLES
-from modalfw.contracts import checked_decomposition
-from modalfw.mode import Mode, Rejected
-from modalfw.signals import Signals
+from modalfw.data.mode import Mode, Rejected
+from modalfw.data.signals import MIN_SAMPLES, Signals
+from modalfw.pipeline.guards import checked_decomposition
 from modalfw.stages import Decomposition, Estimator
 from modalfw.testing.contract import Contract, require
 from modalfw.testing.samples import beam_modes, beam_signals, require_modes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from modalfw.signals import Signals
+from modalfw.data.signals import Signals
 from modalfw.stages import Decomposition
 from modalfw.testing.contract import Contract, require
 from modalfw.testing.samples import beam_modes, beam_signals

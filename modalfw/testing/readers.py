@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from modalfw.errors import InputError
-from modalfw.record import Record
+from modalfw.base.errors import InputError
+from modalfw.data.record import Record
 from modalfw.stages import Reader
 from modalfw.testing.contract import Contract, require
 

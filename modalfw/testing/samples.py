@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.cleaning import clean
-from modalfw.geometry import Geometry
-from modalfw.mode import Mode, mac
-from modalfw.record import Record
-from modalfw.signals import Signals
+from modalfw.data.geometry import Geometry
+from modalfw.data.mode import Mode, mac
+from modalfw.data.record import Record
+from modalfw.data.signals import Signals
+from modalfw.pipeline.cleaning import clean
 from modalfw.simulation.response import modal_acceleration
 from modalfw.testing.contract import require
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from modalfw.cleaning import Cleaned, clean
-from modalfw.engine import Engine
-from modalfw.errors import InputError, ModalError
-from modalfw.mode import Mode
-from modalfw.models import Options
+from modalfw.base.errors import InputError, ModalError
+from modalfw.data.mode import Mode
+from modalfw.pipeline.cleaning import Cleaned, clean
+from modalfw.pipeline.engine import Engine
+from modalfw.pipeline.model_folder import Options
 from modalfw.registry import Registry
 from modalfw.simulation import Score, Truth, score, simulate
 

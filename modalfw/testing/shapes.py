@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from modalfw.contracts import checked_fields
-from modalfw.geometry import Geometry
-from modalfw.mode import mac
+from modalfw.data.geometry import Geometry
+from modalfw.data.mode import mac
+from modalfw.pipeline.guards import checked_fields
 from modalfw.stages import Imputer, ShapeEncoder
 from modalfw.testing.contract import Contract, require
 from modalfw.testing.samples import SHAPES, beam_geometry, beam_modes

@@ -8,9 +8,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from modalfw.errors import InputError, ModelError
-from modalfw.files import atomic_write
-from modalfw.registry import describe
+from modalfw.base.atomic_files import atomic_write
+from modalfw.base.errors import InputError, ModelError, describe
 from modalfw.training.history import History
 from modalfw.weights import save_tensors, snapshot, weights_file
 

@@ -8,11 +8,11 @@ from itertools import islice, takewhile
 import numpy as np
 from safetensors.torch import save
 
-from modalfw.cleaning import clean
-from modalfw.engine import Engine
-from modalfw.errors import InputError, ModalError
+from modalfw.base.errors import InputError, ModalError
+from modalfw.data.record import Record
 from modalfw.learning import Example, Trainable
-from modalfw.record import Record
+from modalfw.pipeline.cleaning import clean
+from modalfw.pipeline.engine import Engine
 from modalfw.registry import blamed
 from modalfw.training.progress import Listener, Progress, unheard
 from modalfw.training.settings import Settings

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from modalfw.engine import Engine
-from modalfw.errors import InputError
-from modalfw.files import atomic_write, make_folder
+from modalfw.base.atomic_files import atomic_write, make_folder
+from modalfw.base.errors import InputError
+from modalfw.data.record import Record
 from modalfw.learning import Trainable
-from modalfw.record import Record
+from modalfw.pipeline.engine import Engine
 from modalfw.training.examples import NothingToLearn, OnError, prepare, trainable
 from modalfw.training.history import History
 from modalfw.training.loop import stage_files, train

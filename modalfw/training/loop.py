@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from modalfw.engine import Engine
-from modalfw.errors import ModelError
+from modalfw.base.errors import ModelError
 from modalfw.learning import Example
-from modalfw.models import save_choices
+from modalfw.pipeline.engine import Engine
+from modalfw.pipeline.model_folder import save_choices
 from modalfw.training.checkpoint import StageFiles
 from modalfw.training.examples import Examples
 from modalfw.training.history import TOTAL, Epoch, History

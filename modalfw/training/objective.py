@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 from torch import Tensor, nn
 
-from modalfw.engine import Engine
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
+from modalfw.base.randomness import PrivateDraws
 from modalfw.learning import Example
-from modalfw.randomness import PrivateDraws
+from modalfw.pipeline.engine import Engine
 from modalfw.registry import blamed
 from modalfw.training.examples import trainable
 from modalfw.training.history import TOTAL

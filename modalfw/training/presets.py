@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from modalfw.models import merged_options
+from modalfw.pipeline.model_folder import merged_options
 from modalfw.registry import blamed, installed_plugins
 from modalfw.stages import Setup
 from modalfw.training.settings import Settings

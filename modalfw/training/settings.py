@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from modalfw.errors import InputError
+from modalfw.base.errors import InputError
 
 _SCRATCH_RATE, _FINE_TUNING_RATE = 2e-3, 3e-4
 _LOWEST_RATE = 0.02  # of the first

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from modalfw.errors import ClusterError, InputError
-from modalfw.registry import describe
+from modalfw.base.errors import ClusterError, InputError, describe
 
 Item = TypeVar("Item")
 _LOOPBACK = "127.0.0.1"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from modalfw.mechanics.frames import Frame
 from modalfw.simulation.draws import log_uniform, one_of, scatter
-from modalfw.simulation.mechanics import Frame
 from modalfw.simulation.structures.parts import Structure, X, Y, Z, bracing, lattice, lines, links, stations
 
 

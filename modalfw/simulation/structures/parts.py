@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalfw.simulation.mechanics import Frame
+from modalfw.mechanics.frames import Frame
 
 X, Y, Z = range(3)
 

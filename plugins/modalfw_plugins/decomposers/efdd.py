@@ -11,7 +11,7 @@ from scipy import fft
 from scipy.signal import find_peaks
 
 from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 from modalfw_plugins.classic.decay import fit_decay
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
 from modalfw_plugins.classic.stabilisation import Poles, clustered

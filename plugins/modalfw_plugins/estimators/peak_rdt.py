@@ -8,7 +8,7 @@ from scipy import fft
 from scipy.signal import welch
 
 from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.responses import modal_responses
+from modalfw.dsp.responses import modal_responses
 from modalfw_plugins.classic.decay import fit_decay
 from modalfw_plugins.options import positive_options
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from modalfw import Geometry, Setup
-from modalfw_plugins.imputers.graph import Graph, graph_of
+from modalfw.mechanics.graph import Graph, graph_of
 from modalfw_plugins.options import positive_options
 
 _DENSE_SIZE = 150  # up to here, a dense product is the faster

@@ -3,7 +3,7 @@
 import numpy as np
 
 from modalfw import Geometry, Setup
-from modalfw_plugins.imputers.graph import graph_of
+from modalfw.mechanics.graph import graph_of
 
 _FLAT = 1e-3  # points this close to a line or plane say nothing about the slope across it
 _CHUNK = 1 << 20  # distances held at a time

@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from modalfw.opening import parsed_as
+from modalfw.io.file_errors import parsed_as
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.variables import Variable, own_facts, variable_arguments
 

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from modalfw import InputError
-from modalfw.limits import check_size
-from modalfw.opening import parsed_as
+from modalfw.base.size_limits import check_size
+from modalfw.io.file_errors import parsed_as
 from modalfw.tables import Label, Waveform, waveform_arguments
 from modalfw.tables.waveforms import joined
 from modalfw_plugins.readers.base import PickingReader

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.io import matlab
 
 from modalfw import InputError, Setup
-from modalfw.limits import check_size
-from modalfw.opening import parsed_as
+from modalfw.base.size_limits import check_size
+from modalfw.io.file_errors import parsed_as
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.variables import Variable, variable_arguments
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from modalfw import InputError, Setup
-from modalfw.archives import load_arrays
-from modalfw.arrays import read_only
-from modalfw.geometry import GEOMETRY_FIELDS
+from modalfw.base.arrays import read_only
+from modalfw.data.geometry import GEOMETRY_FIELDS
+from modalfw.io.npz import load_arrays
 from modalfw_plugins.readers.splitting import Pieces, split_npz
 
 _FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "places", "start_time", "temperature")

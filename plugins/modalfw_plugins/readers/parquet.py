@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from modalfw import InputError
-from modalfw.limits import check_size
-from modalfw.opening import parsed_as
+from modalfw.base.size_limits import check_size
+from modalfw.io.file_errors import parsed_as
 from modalfw.tables import Label, table_arguments
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.splitting import Pieces, split_parquet

@@ -13,9 +13,9 @@ from typing import IO
 import numpy as np
 
 from modalfw import InputError
-from modalfw.geometry import GEOMETRY_FIELDS
-from modalfw.limits import check_size
-from modalfw.opening import parsed_as
+from modalfw.base.size_limits import check_size
+from modalfw.data.geometry import GEOMETRY_FIELDS
+from modalfw.io.file_errors import parsed_as
 
 Pieces = Iterator[tuple[int, bytes]]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modalfw import InputError
-from modalfw.limits import check_size
+from modalfw.base.size_limits import check_size
 from modalfw.tables import Label, Waveform, waveform_arguments
 from modalfw.tables.choice import Wanted, listed
 from modalfw.tables.objects import upright

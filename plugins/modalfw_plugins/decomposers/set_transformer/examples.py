@@ -12,10 +12,10 @@ from scipy import fft
 from scipy.special import expit
 
 from modalfw import Mode, Signals
-from modalfw.cleaning import MIN_SAMPLES
+from modalfw.data.signals import MIN_SAMPLES
 from modalfw.dsp import channel_scales
+from modalfw.dsp.responses import modal_responses
 from modalfw.learning import Example
-from modalfw.responses import modal_responses
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.network import relations
 from modalfw_plugins.decomposers.set_transformer.support import paired, supported_modes

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from modalfw import Decomposition, Mode, Setup, Signals
-from modalfw.mode import mac
+from modalfw.data.mode import mac
 from modalfw_plugins.decomposers.set_transformer.candidates import propose
 from modalfw_plugins.estimators.likelihood.estimator import Likelihood
 

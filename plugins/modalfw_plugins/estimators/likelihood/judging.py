@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from modalfw import Mode
+from modalfw.data.mode import mac
 from modalfw.dsp import ResonanceFit
-from modalfw.mode import mac
 from modalfw_plugins.estimators.likelihood.scene import Scene
 
 _TONE_DAMPING = 5e-4  # a line that is surely sharper than this is a machine's

@@ -9,9 +9,9 @@ import torch
 
 from modalfw import Decomposition, Geometry, InputError, Mode, Setup, Signals
 from modalfw.learning import Example, Prediction
+from modalfw.mechanics.graph import graph_of
 from modalfw.weights import load_network
 from modalfw_plugins.imputers.feature_propagation import FeaturePropagation
-from modalfw_plugins.imputers.graph import graph_of
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
 from modalfw_plugins.shape_encoders.graphsage.lessons import hidden_sensor_examples, predict_hidden

@@ -7,10 +7,10 @@ import torch
 
 from modalfw import Geometry
 from modalfw.learning import Example, Prediction, padded_batch
+from modalfw.mechanics.graph import graph_of
 from modalfw.simulation.draws import log_uniform
 from modalfw.simulation.sensing import spread_out
 from modalfw.stages import Imputer
-from modalfw_plugins.imputers.graph import graph_of
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
 from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork, gains_at

@@ -1,0 +1,93 @@
+"""Telling which modes of two measurements are the same. Evidence is a log-likelihood ratio: positive for the same."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from modalfw.data.mode import Mode
+
+_USUAL_FREQUENCY_STD = 0.003  # relative; these two stand in where an estimator gives no uncertainty
+_USUAL_SHAPE_STD = 0.03
+_STRANGERS = 3.0  # unrelated modes in a unit of log frequency
+_SHIFTS = np.linspace(-0.08, 0.08, 65)
+_SHIFT_STD = 0.02
+
+
+class ModeTable(NamedTuple):
+    """Modes as arrays. Shapes are real, with NaN where a sensor says nothing."""
+
+    log_frequency: np.ndarray  # [M]
+    frequency_std: np.ndarray  # [M] relative
+    shapes: np.ndarray  # [M,S]
+    shape_stds: np.ndarray  # [M,S]
+
+    @classmethod
+    def of(cls, modes: Sequence[Mode], sensors: int) -> "ModeTable":
+        shapes, stds = np.empty((2, len(modes), sensors))
+        for row, mode in enumerate(modes):
+            shapes[row] = mode.sensor_shape
+            stds[row] = np.nan if mode.sensor_shape_std is None else mode.sensor_shape_std
+        figures = np.array([(mode.frequency_hz, mode.frequency_std_hz) for mode in modes], float).reshape(-1, 2)
+        return cls.in_hz(figures[:, 0], figures[:, 1], shapes, stds)
+
+    @classmethod
+    def in_hz(cls, frequencies: np.ndarray, stds_hz: np.ndarray, shapes: np.ndarray, stds: np.ndarray) -> "ModeTable":
+        relative = stds_hz / frequencies
+        return cls(
+            np.log(frequencies),
+            np.where(np.isfinite(relative), relative, _USUAL_FREQUENCY_STD),
+            shapes,
+            np.where(np.isfinite(stds), stds, _USUAL_SHAPE_STD),
+        )
+
+
+class ShapeComparison(NamedTuple):
+    """Each of M shapes against each of K, on the sensors that both have."""
+
+    mismatch: np.ndarray  # [M,K] 1 - MAC
+    noise: np.ndarray  # [M,K] the mismatch that their uncertainty alone would give
+    sensors: np.ndarray  # [M,K]
+
+    @classmethod
+    def of(
+        cls, first: np.ndarray, first_std: np.ndarray, second: np.ndarray, second_std: np.ndarray
+    ) -> "ShapeComparison":
+        in_first, in_second = np.isfinite(first), np.isfinite(second)
+        first, second = np.where(in_first, first, 0), np.where(in_second, second, 0)
+        size_first, size_second = first**2 @ in_second.T + 1e-12, in_first @ second.T**2 + 1e-12
+        noise = (in_first * first_std**2) @ in_second.T / size_first
+        noise += in_first @ (in_second * second_std**2).T / size_second
+        mismatch = 1 - (first @ second.T) ** 2 / (size_first * size_second)
+        return cls(mismatch.clip(0), noise, in_first.astype(float) @ in_second.T)
+
+    def evidence(self, scatter: np.ndarray | float) -> np.ndarray:
+        """`scatter` is the mismatch that one mode shows beyond its uncertainty. One sensor gives no evidence."""
+        usual = np.minimum(self.noise + scatter, 1)
+        # Neighbouring sensors move alike, so many count for no more than four.
+        freedom = np.clip(self.sensors - 1, 0, 3)
+        ratio = -freedom / 2 * np.log(usual) - (freedom / 2 + 1) * np.log1p(self.mismatch / usual)
+        return np.where(freedom > 0, ratio + (freedom / 2 + 1) * np.log1p(usual), 0)
+
+
+def frequency_evidence(gaps: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """For gaps in log frequency. The tails are Cauchy's, since a mode may jump."""
+    return -np.log(np.pi * _STRANGERS * spread) - np.log1p((gaps / spread) ** 2)
+
+
+def common_shift(gaps: np.ndarray, spread: np.ndarray, other_evidence: np.ndarray) -> float:
+    """The shift in log frequency that best lines up two sets of modes [M,K], as temperature moves them all."""
+    if min(gaps.shape) < 2:
+        return 0.0
+    evidence = (frequency_evidence(gaps - _SHIFTS[:, None, None], spread) + other_evidence).clip(0)
+    support = np.minimum(evidence.max(1).sum(1), evidence.max(2).sum(1))
+    return float(_SHIFTS[np.argmax(support - 2 * np.log1p((_SHIFTS / _SHIFT_STD) ** 2))])
+
+
+def best_pairs(evidence: np.ndarray) -> list[tuple[int, int]]:
+    """The one-to-one pairs with the most evidence in all. A mode with no likely partner stays single."""
+    rows, columns = linear_sum_assignment(evidence.clip(0), maximize=True)
+    return [
+        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if evidence[row, column] > 0
+    ]

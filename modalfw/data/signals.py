@@ -1,0 +1,34 @@
+"""A cleaned record, as plugins receive it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from modalfw.base.arrays import read_only
+from modalfw.data.geometry import Geometry
+
+MIN_SAMPLES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """The usable channels of a record: finite, without offset, drift or steady tones, and of unit overall size.
+
+    One factor scales all channels, so shapes keep their proportions. The arrays are read-only.
+    """
+
+    values: np.ndarray  # [T, S] float32
+    fs: float  # Hz
+    missing: np.ndarray  # [T] True where some channel's sample was absent or a spike, and is filled in
+    geometry: Geometry | None = None  # its sensors are these S channels
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.values) / self.fs
+
+    @cached_property
+    def spectrum(self) -> np.ndarray:
+        """[S, T // 2 + 1] orthonormal FFT of each channel, computed once for all stages. Bin k is k / duration_s Hz."""
+        return read_only(fft.rfft(self.values.T, norm="ortho"))

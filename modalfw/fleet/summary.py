@@ -1,0 +1,54 @@
+"""`summary.csv`: a row for each mode of each record, in the order of the inputs."""
+
+import csv
+import io
+from array import array
+from collections.abc import Collection
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from modalfw.base.atomic_files import atomic_write
+from modalfw.fleet.brief import FIGURES, Brief
+from modalfw.report.export import as_text
+
+COLUMNS = ("record", "result", "status", "start_time", "temperature", "modes", "mode", *FIGURES, "message")
+_HEADER = ",".join(COLUMNS).encode() + b"\n"
+
+
+class Summary:
+    """Records may come in any order. Their rows wait in the file `spool`, so that memory does not grow with them."""
+
+    def __init__(self, spool: IO[bytes], records: int) -> None:
+        self._spool = spool
+        self._starts, self._lengths = array("q", [0]) * records, array("q", [0]) * records
+
+    def add(self, index: int, record: Path, result: str | None, brief: Brief | None, error: str | None) -> None:
+        about: list[Any] = [str(record), result, "failed" if error else "ok"]
+        about += [brief.start_time, brief.temperature, len(brief.modes)] if brief else [None] * 3
+        modes = [[number, *figures] for number, figures in enumerate(brief.modes if brief else (), 1)]
+        message = error or " ".join(brief.warnings if brief else ())
+        rows = [[*about, *mode, message] for mode in modes or [[None] * (1 + len(FIGURES))]]
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        self._starts[index] = self._spool.tell()
+        self._lengths[index] = self._spool.write(text.getvalue().encode(errors="backslashreplace"))
+
+    def save(self, out: Path, protected: Collection[Path | None]) -> Path:
+        """Replaces an earlier summary, but no other file."""
+        paths = (out / f"summary{f'-{number}' if number else ''}.csv" for number in count())
+        path = next(path for path in paths if is_summary(path) or not (path.exists() or path.resolve() in protected))
+        with atomic_write(path) as file:
+            file.write(_HEADER)
+            for start, length in zip(self._starts, self._lengths, strict=True):
+                self._spool.seek(start)
+                file.write(self._spool.read(length))
+        return path
+
+
+def is_summary(path: Path) -> bool:
+    if not (path.name.startswith("summary") and path.suffix == ".csv" and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_HEADER)) == _HEADER

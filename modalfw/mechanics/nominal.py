@@ -1,0 +1,122 @@
+"""Nominal elastic models of a drawing, which says where members run but not what they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from modalfw.mechanics.frames import deformations
+from modalfw.mechanics.graph import Graph, supports
+
+_WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
+_SHORTEST = 0.05  # of the typical member: a shorter one is no stiffer
+_SECTIONS = (0.04, np.inf), (0.45, 0.4)  # the radius of gyration in typical members, and GA over EA
+_PULLS = np.hstack([-np.eye(3), np.eye(3)])
+
+
+@dataclass(frozen=True)
+class Model:
+    """A structure whose free translations are numbered 0 to F - 1."""
+
+    free: np.ndarray  # [F] each translation's place in a flattened [J, 3]
+    masses: np.ndarray  # [F]
+    bedding: float  # the squared natural frequency of rigid motion
+    deflect: Callable[[np.ndarray], np.ndarray]  # loads [F, K] to displacements [F, K]
+
+
+def nominal_models(graph: Graph, observed_axes: np.ndarray) -> list[Model]:
+    """Three readings of one drawing.
+
+    A frame of slender members is right for beams and grillages, and for trusses, where stretching takes over. A frame
+    of stocky members stands in for the bracing and slabs that a sketch leaves out. A membrane knows nothing of
+    mechanics: it is smoothness along the lines, which is also what a shear building has.
+    """
+    order = reverse_cuthill_mckee(graph.adjacency, symmetric_mode=True)
+    lengths = np.maximum(graph.lengths, _SHORTEST * graph.typical_length)
+    masses = _masses(graph, lengths)
+    rows = deformations(graph.spans)
+    free = ~np.hstack([graph.fixed, _clamped(graph)[:, None].repeat(3, 1)])
+    frame = _Assembly(graph, order, free & _coupled(rows, free, observed_axes), masses)
+
+    models = []
+    for gyration, shear in _SECTIONS:
+        bending = (gyration * graph.typical_length) ** 2
+        rigidities = np.outer(1 / lengths, [1, 0.7 * bending, *[bending] * 4])
+        rigidities[:, 4:] *= (3 * graph.lengths**2 / (lengths**2 + 12 * bending / shear))[:, None]
+        models.append(frame.model(rows, rigidities, bending))
+    membrane = _Assembly(graph, order, ~graph.restrained & observed_axes, masses)
+    return [*models, membrane.model(_PULLS[None], np.outer(1 / lengths, np.ones(3)), 0.3)]
+
+
+def _clamped(graph: Graph) -> np.ndarray:
+    """[J] the supports that also hold rotations, which no drawing states: a column's foot, or a part's only one."""
+    supported = supports(graph.fixed)
+    upright = graph.per_joint(np.abs(graph.spans[:, 2]) > 0.9 * graph.lengths) > 0
+    return supported & ((upright & (graph.degrees == 1)) | (np.bincount(graph.parts, supported) == 1)[graph.parts])
+
+
+def _masses(graph: Graph, lengths: np.ndarray) -> np.ndarray:
+    """[J, 3] half of each member at each end, slightly uneven so that symmetry leaves no two modes tied."""
+    unevenness = 0.03 * (graph.positions / np.maximum(graph.positions.max(0), 1e-3)) ** 2 @ [1.0, 0.43, 0.71]
+    lumped = np.maximum(graph.per_joint(lengths / 2), _SHORTEST * graph.typical_length)
+    return np.outer(lumped * (1 + unevenness), [1, 1.02, 1.05])
+
+
+def _coupled(rows: np.ndarray, free: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """[6] the translations and rotations that the observed axes can set moving. A plane drawing needs three."""
+    moves = ((np.abs(rows.reshape(-1, 2, 6)[:, 0]) > 1e-9) & free.any(0)).astype(float)
+    links = moves.T @ moves + np.eye(6) > 0
+    return np.linalg.matrix_power(links, 5)[:3][observed].any(0)
+
+
+class _Assembly:
+    """Where the members' matrices go in the structure's, for one choice of free motions [J, 3 or 6]."""
+
+    def __init__(self, graph: Graph, order: np.ndarray, free: np.ndarray, masses: np.ndarray) -> None:
+        self.size = int(free.sum())
+        numbers = np.full(free.shape, -1)
+        numbers[order] = np.where(free[order], free[order].cumsum().reshape(free.shape) - 1, -1)
+        self.free = np.flatnonzero(free[:, :3])
+        self.translations = numbers[:, :3].ravel()[self.free]
+        self.masses = masses.ravel()[self.free]
+        self.used = np.tile(free.any(0), 2)
+        ends = numbers[graph.edges].reshape(-1, len(self.used))[:, self.used]
+        below = ends[:, :, None] - ends[:, None, :]
+        self.entries = np.flatnonzero((below >= 0) & (ends[:, None, :] >= 0))
+        self.columns = ends.repeat(ends.shape[1], 0).ravel()[self.entries]
+        self.offsets = below.ravel()[self.entries]
+        self.width = int(self.offsets.max(initial=0)) + 1
+
+    def model(self, rows: np.ndarray, rigidities: np.ndarray, bedding: float) -> Model:
+        """Members deform by `rows` against `rigidities`. Faint `bedding` holds what the supports leave loose."""
+        rows = rows[:, :, self.used]
+        values = (rows.transpose(0, 2, 1) @ (rigidities[:, :, None] * rows)).ravel()[self.entries]
+        springs = np.full(self.size, 1e-8 * bedding)
+        springs[self.translations] = bedding * self.masses
+        solve = (self._banded if self.width <= _WIDEST_BAND else self._sparse)(values, springs)
+
+        def deflect(loads: np.ndarray) -> np.ndarray:
+            padded = np.zeros((self.size, loads.shape[1]), order="F")
+            padded[self.translations] = loads
+            return solve(padded)[self.translations]
+
+        return Model(self.free, self.masses, bedding, deflect)
+
+    def _banded(self, values: np.ndarray, springs: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        band = np.bincount(self.columns * self.width + self.offsets, values, self.size * self.width)
+        band = band.reshape(self.size, self.width).T.astype(float, copy=False)
+        band[0] += springs + 1e-14 * band[0]
+        factor, failed = lapack.dpbtrf(band, lower=1, overwrite_ab=1)
+        if failed:  # rounding, in a very slender drawing without supports
+            return self._sparse(values, springs)
+        return lambda loads: lapack.dpbtrs(factor, loads, lower=1, overwrite_b=1)[0]
+
+    def _sparse(self, values: np.ndarray, springs: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        from scipy.sparse.linalg import splu
+
+        lower = sparse.csc_array((values, (self.columns + self.offsets, self.columns)), (self.size, self.size))
+        matrix = lower + lower.T + sparse.diags_array(springs - (1 - 1e-14) * lower.diagonal())
+        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve

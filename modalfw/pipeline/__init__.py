@@ -1,0 +1,1 @@
+"""From one record to one result."""

@@ -1,6 +1,0 @@
-"""Monitoring: each mode followed through a series of records, and judged against a healthy baseline."""
-
-from modalfw.tracking.run import Tracking, track
-from modalfw.tracking.trends import Alert, Trend
-
-__all__ = ["Alert", "Tracking", "Trend", "track"]

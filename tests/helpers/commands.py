@@ -1,0 +1,3 @@
+"""Arguments for tests of the commands."""
+
+QUICK = "--decomposer ssi --estimator none --shape-encoder none"

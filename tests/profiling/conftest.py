@@ -1,0 +1,1 @@
+from helpers.backends import fused_device  # noqa: F401
