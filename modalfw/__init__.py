@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from modalfw.base.errors import ModalError as ModalError
     from modalfw.base.errors import ModelError as ModelError
     from modalfw.base.errors import PluginError as PluginError
+    from modalfw.base.options import option as option
     from modalfw.data.geometry import Geometry as Geometry
     from modalfw.data.mode import Mode as Mode
     from modalfw.data.mode import Rejected as Rejected
     from modalfw.data.mode import mac as mac
+    from modalfw.data.pairing import match_modes as match_modes
     from modalfw.data.record import Record as Record
     from modalfw.data.result import Result as Result
     from modalfw.data.result_json import result_schema as result_schema
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from modalfw.pipeline.engine import Engine as Engine
     from modalfw.pipeline.engine import identify as identify
     from modalfw.registry import register as register
+    from modalfw.stages import Cleaned as Cleaned
     from modalfw.stages import Decomposition as Decomposition
     from modalfw.stages import Setup as Setup
     from modalfw.studies.merging import merge as merge
@@ -38,8 +41,10 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without NumPy or torch.
 _EXPORTS = {
     "base.errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
+    "base.options": ("option",),
     "data.geometry": ("Geometry",),
     "data.mode": ("Mode", "Rejected", "mac"),
+    "data.pairing": ("match_modes",),
     "data.record": ("Record",),
     "data.result": ("Result",),
     "data.result_json": ("result_schema",),
@@ -50,7 +55,7 @@ _EXPORTS = {
     "io.windows": ("read_windows",),
     "pipeline.engine": ("Engine", "identify"),
     "registry": ("register",),
-    "stages": ("Decomposition", "Setup"),
+    "stages": ("Cleaned", "Decomposition", "Setup"),
     "studies.merging": ("merge",),
     "studies.streaming": ("Stream",),
     "studies.tracking": ("Tracking", "track"),

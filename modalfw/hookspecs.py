@@ -1,9 +1,10 @@
 """The plugin hooks, in pipeline order.
 
 A plugin is a module or object with functions marked `@modalfw.hookimpl`, announced by an entry point in the group
-`modalfw`. Each hook is called once, when plugins load, and returns `{name: factory}`. A factory takes a
-`modalfw.Setup` and returns a plain object, which the engine then calls directly, maybe from several threads.
-Import heavy libraries inside the factory. A plugin may set `MODALFW_API = 1`; it is refused under any other version.
+`modalfw`. Each hook is called once, when plugins load, and returns `{name: factory}`. A factory is a class or
+function that takes a `modalfw.Setup`, a class that takes nothing, or the text `module:Class`, which is imported only
+when it is chosen. It returns a plain object, which the engine then calls directly, maybe from several threads.
+A plugin may set `MODALFW_API = 1`; it is refused under any other version.
 """
 
 from collections.abc import Mapping
@@ -27,6 +28,14 @@ class Hooks:
         `read(path)` returns a dict of `Record` arguments, with `acceleration` [T,S] and, if the file states it, `fs`
         in Hz. It raises `InputError` for a file that it cannot use. A reader may also follow
         `modalfw.stages.Splitter`, so that `track --window` need not load its files whole.
+        """
+
+    @hookspec
+    def modalfw_cleaners(self) -> "Mapping[str, Factory] | None":
+        """Cleaners, which prepare a record for the other stages.
+
+        `clean(record)` returns `Cleaned`: finite `Signals` [T,S] at the record's rate and length, which channels they
+        hold, and a warning for each change. It raises `InputError` for a record that it cannot use.
         """
 
     @hookspec
@@ -69,7 +78,8 @@ class Hooks:
         """Losses, which train the learned stages without labels.
 
         The object is called with a `modalfw.learning.Prediction` (shapes [B,N,P], responses [B,P,T], measured target
-        [B,N,T]) and returns a differentiable scalar tensor.
+        [B,N,T]) and returns a differentiable scalar tensor. The prediction also holds what the stage knows of the rate,
+        the frequencies, the damping and the geometry.
         """
 
     @hookspec

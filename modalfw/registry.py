@@ -1,24 +1,31 @@
 """Loading plugins, and finding their factories by kind and name."""
 
 import inspect
+import pkgutil
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from modalfw.base.errors import ModalError, PluginError, describe
+from modalfw.base.errors import InputError, ModalError, ModelError, PluginError, describe
+from modalfw.base.options import SEED_OPTION, Inquiry, WatchedOptions
 from modalfw.base.pickling import pack, unpack
 from modalfw.hookspecs import API_VERSION, Hooks
 
 if TYPE_CHECKING:
     from modalfw.stages import Factory, Setup
 
+__all__ = ["Registry"]
+
 HOOKS = {
     "reader": "modalfw_readers",
+    "cleaner": "modalfw_cleaners",
     "decomposer": "modalfw_decomposers",
     "estimator": "modalfw_estimators",
     "imputer": "modalfw_imputers",
@@ -28,6 +35,7 @@ HOOKS = {
 }
 _METHODS = {
     "reader": "read",
+    "cleaner": "clean",
     "decomposer": "decompose",
     "estimator": "estimate",
     "imputer": "impute",
@@ -103,18 +111,61 @@ class Registry:
             raise PluginError(" ".join([f"There is no {kind} {name!r}; the choices are {choices}.", *self.problems]))
         return self.offers[kind][name]
 
-    def create(self, kind: str, name: str, setup: "Setup") -> Any:
-        """Call the factory of this name."""
-        offer = self.find(kind, name)
+    def create(self, kind: str, name: str, setup: "Setup", shared: Inquiry | None = None) -> Any:
+        """Start the plugin of this name. An option or stored weights that it leaves unused are an error.
+
+        Plugins that share a name share their options. They get a `shared` inquiry, which the caller then checks.
+        """
+        offer, inquiry, loaded = self.find(kind, name), shared or Inquiry(), set[str]()
+        given = dict(setup.options)
+        seed: Any = given.pop(SEED_OPTION, setup.untrained_seed)
+        if not (seed is None or (isinstance(seed, int | Integral) and 0 <= int(seed) < 2**63)):
+            raise InputError(f"{name}.{SEED_OPTION} must be a whole number from 0, not {seed!r}.")
+        seed = None if seed is None else int(seed)
+        options = WatchedOptions(given, inquiry)
+        kept_for_later = weakref.ref(options)
+        stage = self._started(offer, replace(setup, options=options, untrained_seed=seed, loaded=loaded))
+        del options
+        if not callable(getattr(stage, _METHODS[kind], None)):
+            raise PluginError(f"The {kind} {name!r} of {offer.provider} has no method {_METHODS[kind]}().")
+        has_network = bool(loaded) or hasattr(stage, "network")
+        inquiry.has_network |= has_network
+        inquiry.kept_for_later |= kept_for_later() is not None
+        if not shared:
+            inquiry.check(name, setup.options)
+        stored = setup.model and setup.model / f"{offer.name}.safetensors"
+        if stored and has_network and offer.name not in loaded and stored.exists():
+            asked = f"asks load_network for {', '.join(map(repr, sorted(loaded)))}" if loaded else "does not load them"
+            raise ModelError(
+                f"The weights {stored} would go unused: the {kind} {name!r} {asked}. "
+                "Build its network with load_network(build, setup.name, setup)."
+            )
+        if seed is None:
+            setup.loaded.update(loaded or [offer.name])
+        return stage
+
+    def options_of(self, kind: str, name: str, setup: "Setup") -> list[list[str]]:
+        """The name, values, default and meaning of each option that the plugin asks for as it starts."""
+        inquiry = Inquiry()
         try:
-            stage = offer.factory(setup)
+            self.create(kind, name, setup, inquiry)
+        except ModalError:  # it may need an option or a model to go on
+            if not inquiry.rows():
+                raise
+        return inquiry.rows()
+
+    def _started(self, offer: Offer, setup: "Setup") -> Any:
+        try:
+            factory = pkgutil.resolve_name(offer.factory) if isinstance(offer.factory, str) else offer.factory
+            if isinstance(factory, type) and not inspect.signature(factory).parameters:
+                return factory()
+            return factory(replace(setup, name=offer.name, registry=self))
         except ModalError:
             raise
         except Exception as error:
-            raise PluginError(f"The {kind} {name!r} of {offer.provider} could not start: {describe(error)}") from error
-        if not callable(getattr(stage, _METHODS[kind], None)):
-            raise PluginError(f"The {kind} {name!r} of {offer.provider} has no method {_METHODS[kind]}().")
-        return stage
+            raise PluginError(
+                f"The {offer.kind} {offer.name!r} of {offer.provider} could not start: {describe(error)}"
+            ) from error
 
     def _load_installed(self) -> None:
         points = [(point.dist.name if point.dist else point.name, point) for point in entry_points(group="modalfw")]
@@ -177,8 +228,8 @@ def blamed(kind: str, name: str) -> Iterator[None]:
 
 
 def _as_factory(kind: str, plugin: Any) -> "Factory":
-    if isinstance(plugin, type):
-        return plugin if inspect.signature(plugin).parameters else lambda setup: plugin()
+    if isinstance(plugin, type) or (isinstance(plugin, str) and ":" in plugin):
+        return plugin
     if inspect.isroutine(plugin) or not hasattr(plugin, _METHODS[kind]):
         if not callable(plugin):
             raise PluginError(f"A {kind} needs a method {_METHODS[kind]}(), and a {type(plugin).__name__} has none.")
@@ -198,9 +249,7 @@ def _factories(plugin: object) -> list[tuple[str, str, "Factory"]]:
     found = []
     for kind, hook in HOOKS.items():
         for answer in getattr(manager.hook, hook)():
-            if not isinstance(answer, Mapping) or not all(
-                isinstance(n, str) and callable(f) for n, f in answer.items()
-            ):
+            if not isinstance(answer, Mapping) or not all(isinstance(name, str) for name in answer):
                 raise PluginError(f"{hook} must return a mapping from names to factories")
-            found += [(kind, name, factory) for name, factory in answer.items()]
+            found += [(kind, name, _as_factory(kind, factory)) for name, factory in answer.items()]
     return found

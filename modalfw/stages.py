@@ -3,13 +3,51 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
+from modalfw.base.options import WatchedOptions, parsed
 from modalfw.data.geometry import Geometry
 from modalfw.data.mode import Mode, Rejected
-from modalfw.data.signals import Signals
+from modalfw.data.record import Record
+from modalfw.data.signals import MIN_SAMPLES, Signals
+from modalfw.registry import Registry, installed_plugins
+
+__all__ = [
+    "MIN_SAMPLES",
+    "Cleaner",
+    "Decomposer",
+    "Estimator",
+    "Factory",
+    "Imputer",
+    "Reader",
+    "ShapeEncoder",
+    "Splitter",
+    "Stabilisation",
+]
+
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    """What a cleaner made of a record."""
+
+    signals: Signals
+    kept: np.ndarray  # [record's channels] True for those in `signals`
+    scale: float = 1.0  # the record's unit per unit of `signals`
+    harmonics_hz: tuple[float, ...] = ()  # of the tones that were taken out
+    warnings: tuple[str, ...] = ()  # what was changed
+
+
+class Stabilisation(NamedTuple):
+    """The K poles of a stabilisation diagram."""
+
+    order: np.ndarray  # [K] of each pole's model
+    frequency_hz: np.ndarray  # [K]
+    stable: np.ndarray  # [K] True where the order below has much the same pole
 
 
 @dataclass(frozen=True)
@@ -21,6 +59,13 @@ class Decomposition:
     harmonics_hz: tuple[float, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)  # for later stages that know the key; never stored
+    stabilisation: Stabilisation | None = None  # from a method that tries many model orders; never stored
+
+
+@runtime_checkable
+class Cleaner(Protocol):
+    def clean(self, record: Record) -> Cleaned:
+        """Turn a record into the signals that the other stages see."""
 
 
 @runtime_checkable
@@ -67,8 +112,23 @@ class Setup:
 
     model: Path | None = None  # a folder written by `modalfw fit`; see `modalfw.weights`
     device: str = "cpu"  # a torch device
-    options: Mapping[str, Any] = field(default_factory=dict)  # the user's settings for this plugin
+    options: Mapping[str, Any] = field(default_factory=dict)  # the user's settings for this plugin; see `parse`
     imputer: Imputer | None = None  # the engine's imputer, for the stages that run it themselves
+    name: str = ""  # under which the plugin is registered, and `fit` stores its weights
+    untrained_seed: int | None = None  # asks for seeded random weights in place of any stored ones
+    registry: Registry | None = field(default=None, repr=False)  # None for the installed plugins
+    loaded: set[str] = field(default_factory=set, repr=False)  # the names that `load_network` was called with
+
+    def parse(self, declared: type[Options]) -> Options:
+        """The options as an instance of a dataclass. A wrong name, type or value raises `InputError`."""
+        if isinstance(self.options, WatchedOptions):
+            self.options.inquiry.declared = declared
+        return parsed(declared, self.options, self.name or declared.__module__)
+
+    def start(self, kind: str, name: str) -> Any:
+        """Another plugin, with its default options, for one that builds on it."""
+        own = Setup(device=self.device, imputer=self.imputer)
+        return (self.registry or installed_plugins()).create(kind, name, own)
 
 
-Factory = Callable[[Setup], Any]
+Factory = Callable[[Setup], Any] | type | str  # text names a class that loads when it is chosen, as `module:Class`

@@ -14,6 +14,8 @@ from modalfw.base.errors import ModelError
 from modalfw.base.randomness import PrivateDraws
 from modalfw.stages import Setup
 
+__all__ = ["load_network", "weights_file"]
+
 FORMAT = "1"
 Network = TypeVar("Network", bound=torch.nn.Module)
 _building = Lock()
@@ -41,15 +43,15 @@ def save_tensors(state: Mapping[str, torch.Tensor], folder: Path, name: str) -> 
 def load_network(build: Callable[[], Network], name: str, setup: Setup, shipped: Path | None = None) -> Network:
     """Build a network, in evaluation mode on the setup's device, without touching torch's global generator.
 
-    Its weights come from the setup's model if that has any for `name`, or else from the folder `shipped`.
-    With the option `untrained_seed`, or with no weights anywhere, it keeps its seeded initial values.
+    `name` is `setup.name`, for the network that `fit` trains. The weights come from the setup's model if that has any
+    for `name`, or else from the file `shipped`. With `setup.untrained_seed`, or with no weights anywhere, the network
+    keeps its seeded initial values.
     """
-    seed = setup.options.get("untrained_seed")
-    with _building, PrivateDraws(int(seed or 0)):
+    setup.loaded.add(name)
+    with _building, PrivateDraws(int(setup.untrained_seed or 0)):
         network = build()
-    folder = setup.model if setup.model and weights_file(setup.model, name).exists() else shipped
-    if seed is None and folder:
-        path = weights_file(folder, name)
+    path = weights_file(setup.model, name) if setup.model and weights_file(setup.model, name).exists() else shipped
+    if setup.untrained_seed is None and path:
         try:
             network.load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from cases import VERTICAL, Case
-from scipy.optimize import linear_sum_assignment
 
-from modalfw import Engine, Mode
+from modalfw import Engine, Mode, match_modes
 from modalfw.data.mode import mac
 
 TOLERANCE = 0.15
@@ -36,11 +35,10 @@ def matched(case: Case, modes: Sequence[Mode]) -> dict[int, Mode]:
     """Found modes by the index of their true one, one to one. Within the tolerance, frequency and shape both count."""
     if not modes:
         return {}
-    distance = np.abs(np.array([mode.frequency_hz for mode in modes]) / case.frequency_hz[:, None] - 1)
     likeness = mac(case.shapes, np.array([vertical(mode) for mode in modes]))
-    misfit = np.where(distance <= TOLERANCE, distance / TOLERANCE + 1 - likeness, 1e6)
-    pairs = zip(*linear_sum_assignment(misfit), strict=True)
-    return {int(true): modes[found] for true, found in pairs if distance[true, found] <= TOLERANCE}
+    true = list(map(Mode, case.frequency_hz, case.damping_ratio, case.shapes))
+    pairs = match_modes(true, modes, tolerance=TOLERANCE, least_mac=0, macs=likeness)
+    return {index: modes[found] for index, found in pairs}
 
 
 def vertical(mode: Mode) -> np.ndarray:

@@ -17,6 +17,7 @@ def demo(
     seed: shared.Seed = 1,
     structure: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "truss",
     load: Annotated[str, typer.Option(metavar="KIND", help="As for `modalfw simulate`.")] = "white",
+    cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -31,7 +32,13 @@ def demo(
     from modalfw.simulation import match, simulate
 
     engine = shared.start_engine(
-        {}, imputer=imputer, decomposer=decomposer, estimator=estimator, shape_encoder=shape_encoder, model=model
+        {},
+        cleaner=cleaner,
+        imputer=imputer,
+        decomposer=decomposer,
+        estimator=estimator,
+        shape_encoder=shape_encoder,
+        model=model,
     )
     with limited_threads(1):
         record, truth = simulate(

@@ -44,11 +44,12 @@ def fit(
         float | None, typer.Option(metavar="X", help="Epochs in which the rate halves. Default: 10.")
     ] = None,
     loss: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=WEIGHT", help="A loss's weight; 0 leaves it out.")
+        list[str] | None, typer.Option(metavar="[STAGE:]NAME=WEIGHT", help="A loss's weight; 0 leaves it out.")
     ] = None,
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -74,6 +75,7 @@ def fit(
         "learning_rate": learning_rate,
         "half_life": half_life,
         "loss_weights": dict(map(_loss_weight, loss or ())) or None,
+        "cleaner": cleaner,
         "imputer": imputer,
         "decomposer": decomposer,
         "estimator": estimator,
@@ -86,7 +88,7 @@ def fit(
         inputs = Inputs(paths, fs, geometry, options, channels)
         if not inputs.files:
             finish(0, len(inputs.failed))
-        engine = shared.start_engine(**plugins, model=model, device=device)
+        engine = shared.start_engine(plugins.pop("options", {}), **plugins, model=model, device=device)
         with limited_threads(threads or 1), _progress_bars() as listener:
             fitted = training.fit(
                 inputs,

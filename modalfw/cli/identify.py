@@ -28,6 +28,7 @@ def identify(
     fs: shared.Rate = None,
     channels: shared.Channels = None,
     band: shared.Band = None,
+    cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -56,6 +57,7 @@ def identify(
     runner = _runner(workers, scheduler, len(inputs.files))
     engine = shared.start_engine(
         options,
+        cleaner=cleaner,
         imputer=imputer,
         decomposer=decomposer,
         estimator=estimator,

@@ -25,6 +25,7 @@ def merge(
     fs: shared.Rate = None,
     channels: shared.Channels = None,
     band: shared.Band = None,
+    cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -57,6 +58,7 @@ def merge(
         finish(0, len(inputs.failed))
     engine = shared.start_engine(
         options,
+        cleaner=cleaner,
         imputer=imputer,
         decomposer=decomposer,
         estimator=estimator,

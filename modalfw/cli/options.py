@@ -23,6 +23,7 @@ Channels = Annotated[
 ]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for files that state none.")]
 Band = Annotated[tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")]
+CleanerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: standard.")]
 ImputerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: feature-propagation.")]
 DecomposerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: set-transformer.")]
 EstimatorName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: likelihood.")]

@@ -39,6 +39,7 @@ def profile(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
@@ -69,7 +70,13 @@ def profile(
         make_folder(trace.parent)
     engine = None
     if paths:
-        names = {"imputer": imputer, "decomposer": decomposer, "estimator": estimator, "shape_encoder": shape_encoder}
+        names = {
+            "cleaner": cleaner,
+            "imputer": imputer,
+            "decomposer": decomposer,
+            "estimator": estimator,
+            "shape_encoder": shape_encoder,
+        }
         engine = shared.start_engine(options, model=model, device=device, **names)
 
     with limited_threads(threads):

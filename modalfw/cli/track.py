@@ -42,6 +42,7 @@ def track(
     fs: shared.Rate = None,
     channels: shared.Channels = None,
     band: shared.Band = None,
+    cleaner: shared.CleanerName = None,
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
     model: shared.ModelFolder = None,
@@ -69,7 +70,14 @@ def track(
     if not files:
         finish(0, len(inputs.failed) or 1)
     engine = shared.start_engine(
-        options, decomposer=decomposer, estimator=estimator, shape_encoder="none", band=band, model=model, device=device
+        options,
+        cleaner=cleaner,
+        decomposer=decomposer,
+        estimator=estimator,
+        shape_encoder="none",
+        band=band,
+        model=model,
+        device=device,
     )
     settings = {} if all(map(is_stored, files)) else analysis_settings(engine.produced_by) | {"window": window}
     reading = repr((fs, channels, temperature, geometry and geometry.name, options))

@@ -1,18 +1,49 @@
-"""Telling which modes of two measurements are the same. Evidence is a log-likelihood ratio: positive for the same."""
+"""Telling which modes of two sets are the same.
+
+`match_modes` does it within fixed tolerances. Merging and tracking weigh each mode's uncertainty instead, as evidence:
+a log-likelihood ratio that is positive for the same mode. Both end in the one assignment of `best_pairs`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from modalfw.data.mode import Mode
+from modalfw.data.mode import Mode, mac
 
 _USUAL_FREQUENCY_STD = 0.003  # relative; these two stand in where an estimator gives no uncertainty
 _USUAL_SHAPE_STD = 0.03
 _STRANGERS = 3.0  # unrelated modes in a unit of log frequency
 _SHIFTS = np.linspace(-0.08, 0.08, 65)
 _SHIFT_STD = 0.02
+
+
+def match_modes(
+    first: Sequence[Mode],
+    second: Sequence[Mode],
+    *,
+    tolerance: float | np.ndarray = 0.05,
+    least_mac: float = 0.7,
+    macs: np.ndarray | None = None,
+    penalty: float | np.ndarray = 0.0,
+) -> list[tuple[int, int]]:
+    """One-to-one pairs of indices: as many as there can be, and of those the closest in frequency and shape.
+
+    A pair lies within `tolerance` of the first's frequency (one share, or [M]) and has a MAC of `least_mac` or more,
+    on the channels that both have. `macs` [M,K] takes the place of that MAC. A pair's misfit is its two distances, each
+    over the most allowed, plus `penalty` [M,K].
+    """
+    if not len(first) or not len(second):
+        return []
+    if macs is None:
+        shapes, others = (np.array([mode.sensor_shape for mode in modes]) for modes in (first, second))
+        shared = np.isfinite(shapes).all(0) & np.isfinite(others).all(0)
+        macs = mac(shapes[:, shared], others[:, shared])
+    own, other = (np.array([mode.frequency_hz for mode in modes]) for modes in (first, second))
+    distance = np.abs(other / own[:, None] - 1) / np.reshape(tolerance, (-1, 1))
+    allowed = (distance <= 1) & (macs >= least_mac)
+    misfit = np.where(allowed, distance + np.abs(1 - macs) / max(1 - least_mac, 1e-12) + penalty, 0)
+    return best_pairs(allowed * (1 + misfit.sum() - misfit))  # one pair more outweighs every misfit
 
 
 class ModeTable(NamedTuple):
@@ -87,6 +118,8 @@ def common_shift(gaps: np.ndarray, spread: np.ndarray, other_evidence: np.ndarra
 
 def best_pairs(evidence: np.ndarray) -> list[tuple[int, int]]:
     """The one-to-one pairs with the most evidence in all. A mode with no likely partner stays single."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     rows, columns = linear_sum_assignment(evidence.clip(0), maximize=True)
     return [
         (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if evidence[row, column] > 0

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from modalfw.pipeline.engine import Engine
+    from modalfw.registry import Registry
 
 FORMAT = 1
 PathLike = str | os.PathLike[str]
@@ -45,13 +46,14 @@ class Result:
     geometry: Geometry | None = None  # with one sensor for each channel
     review: tuple[Mapping[str, Any], ...] = ()  # an engineer's choices, oldest first
     extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
+    registry: "Registry | None" = None  # where its plugins are, unless they are the installed ones; not stored
 
     def responses(self, record: Record | None = None) -> np.ndarray:
         """[modes, samples] each mode's acceleration where its `sensor_shape` is 1, in the record's unit."""
         from modalfw.dsp.responses import modal_responses
-        from modalfw.pipeline.cleaning import clean
+        from modalfw.pipeline.engine import clean_again
 
-        cleaned = clean(self.own_record(record))
+        cleaned = clean_again(self, self.own_record(record))
         return cleaned.scale * modal_responses(cleaned.signals, self.modes, cleaned.kept)
 
     def own_record(self, record: Record | None = None) -> Record:
@@ -84,7 +86,7 @@ class Result:
     ) -> "Result":
         """A new result with this rejected candidate estimated as a mode. It records the choice.
 
-        `engine` is needed only if this result's engine had a `model` or a `registry`.
+        `engine` is needed only if this result's engine had a `model`, or had a `registry` and the result was stored.
         """
         from modalfw.pipeline.review import accept
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from modalfw import __version__
 from modalfw.base.errors import InputError, describe
+from modalfw.base.options import Inquiry
 from modalfw.data.geometry import AXES, Geometry
 from modalfw.data.mode import Mode, Rejected, aligned
 from modalfw.data.provenance import describe_record
@@ -23,15 +24,15 @@ from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.data.signals import Signals
 from modalfw.mechanics.constraints import constrained
-from modalfw.pipeline.cleaning import Cleaned, clean
-from modalfw.pipeline.guards import checked_decomposition, checked_fields
+from modalfw.pipeline.guards import checked_cleaned, checked_decomposition, checked_fields
 from modalfw.pipeline.model_folder import load_choices, merged_options
 from modalfw.pipeline.started_stages import StageSet
 from modalfw.registry import Registry, blamed, installed_plugins
-from modalfw.stages import Decomposition, Setup
+from modalfw.stages import Cleaned, Decomposition, Setup
 
 Watcher = Callable[[str], AbstractContextManager[Any]]
-_DEFAULTS = {
+DEFAULTS = {
+    "cleaner": "standard",
     "imputer": "feature-propagation",
     "decomposer": "set-transformer",
     "estimator": "likelihood",
@@ -49,7 +50,7 @@ class Engine:
     `band` keeps only the modes between two frequencies in Hz. `model` is a folder written by `modalfw fit`.
     `options` holds settings for each plugin by its name, such as `{"ssi": {"block_rows": 40}}`.
     A plugin or option that is not given is the one that the model was trained with, or else the default:
-    feature-propagation, set-transformer, likelihood and graphsage.
+    standard, feature-propagation, set-transformer, likelihood and graphsage.
     With `lazy`, a built-in stage that has no options and no model starts only when a record needs it.
 
     Threads may share an engine, and it can be pickled for worker processes.
@@ -58,6 +59,7 @@ class Engine:
     def __init__(
         self,
         *,
+        cleaner: str | None = None,
         imputer: str | None = None,
         decomposer: str | None = None,
         estimator: str | None = None,
@@ -71,10 +73,8 @@ class Engine:
     ) -> None:
         self.registry = registry or installed_plugins()
         trained, trained_options = load_choices(None if model is None else Path(model))
-        given = dict(zip(_DEFAULTS, (imputer, decomposer, estimator, shape_encoder), strict=True))
-        self.names = {
-            kind: trained.get(kind, _DEFAULTS[kind]) if name is None else name for kind, name in given.items()
-        }
+        given = dict(zip(DEFAULTS, (cleaner, imputer, decomposer, estimator, shape_encoder), strict=True))
+        self.names = {kind: trained.get(kind, DEFAULTS[kind]) if name is None else name for kind, name in given.items()}
         offers = {kind: self.registry.find(kind, name) for kind, name in self.names.items()}
         self.band = _checked_band(band)
         in_use = {name: own for name, own in trained_options.items() if name in self.names.values()}
@@ -98,8 +98,11 @@ class Engine:
                 "options": json.loads(json.dumps(self.options, default=_storable), parse_constant=str),
             },
         }
-        for kind, name in self.names.items():
-            if not lazy or model is not None or name in self.options or offers[kind].provider != "modalfw":
+        self.stages.check_options_are_used(options or {})
+        if model is not None:
+            self.stages.check_model_is_used()
+        for kind, offer in offers.items():
+            if not lazy or offer.provider != "modalfw":
                 self.stages[kind]  # starts it, so that a wrong setting fails now
 
     @property
@@ -114,8 +117,7 @@ class Engine:
             raise InputError(
                 f"The band starts at {self.band[0]:g} Hz, above the {record.fs / 2:g} Hz that the record holds."
             )
-        with watch("clean"):
-            cleaned = clean(record)
+        cleaned = self.clean(record, watch=watch)
         found = self._screened(self.find_modes(cleaned.signals, watch=watch), cleaned)
         geometry = cleaned.signals.geometry
         rejected = (replace(one, complex_shape=_spread(one.complex_shape, cleaned)) for one in found.rejected)
@@ -129,7 +131,12 @@ class Engine:
             produced_by=deepcopy(self.produced_by),
             record=record,
             geometry=record.geometry,
+            registry=None if self.registry is installed_plugins() else self.registry,
         )
+
+    def clean(self, record: Record, *, watch: Watcher = _unwatched) -> Cleaned:
+        with self._running("cleaner", watch) as cleaner:
+            return checked_cleaned(cleaner.clean(record), record)
 
     def find_modes(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
         """Run the decomposer, then the estimator."""
@@ -200,6 +207,16 @@ def identify(record: Record, **settings: Any) -> Result:
     if not kept:
         kept.append(Engine(**deepcopy(settings)))
     return kept[0].identify(record)
+
+
+def clean_again(result: Result, record: Record) -> Cleaned:
+    """A result's record, or a part of it, through the cleaner that the result names."""
+    made = result.produced_by
+    name = made.get("plugins", {}).get("cleaner", {}).get("name", DEFAULTS["cleaner"])
+    options = made.get("settings", {}).get("options", {}).get(name, {})
+    cleaner = (result.registry or installed_plugins()).create("cleaner", name, Setup(options=options), Inquiry())
+    with blamed("cleaner", name):
+        return checked_cleaned(cleaner.clean(record), record)
 
 
 @lru_cache(maxsize=4)

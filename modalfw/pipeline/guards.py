@@ -7,8 +7,27 @@ import numpy as np
 
 from modalfw.data.geometry import Geometry
 from modalfw.data.mode import Rejected
+from modalfw.data.record import Record
 from modalfw.data.signals import Signals
-from modalfw.stages import Decomposition
+from modalfw.stages import Cleaned, Decomposition
+
+
+def checked_cleaned(cleaned: Cleaned, record: Record) -> Cleaned:
+    if not isinstance(cleaned, Cleaned):
+        raise TypeError(f"it returned a {type(cleaned).__name__}, not a Cleaned")
+    signals, kept = cleaned.signals, np.asarray(cleaned.kept)
+    length, channels = record.acceleration.shape
+    if kept.dtype != bool or kept.shape != (channels,) or not kept.any():
+        raise ValueError(f"`kept` is not {channels} booleans, some of them true")
+    if (signals.values.shape, signals.missing.shape, signals.fs) != ((length, kept.sum()), (length,), record.fs):
+        raise ValueError(f"its signals are not {length} samples of the {kept.sum()} kept channels at {record.fs:g} Hz")
+    if signals.values.dtype != np.float32 or not np.isfinite(signals.values.sum()):
+        raise ValueError("its signals are not finite float32 values")
+    if record.geometry and not signals.geometry:
+        signals = replace(signals, geometry=record.geometry.pick(np.flatnonzero(kept)))
+    return replace(
+        cleaned, signals=signals, kept=kept, harmonics_hz=tuple(cleaned.harmonics_hz), warnings=tuple(cleaned.warnings)
+    )
 
 
 def checked_decomposition(found: Decomposition, signals: Signals) -> Decomposition:

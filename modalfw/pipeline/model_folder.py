@@ -8,14 +8,15 @@ from typing import Any
 
 from modalfw.base.atomic_files import atomic_write
 from modalfw.base.errors import ModelError
+from modalfw.base.options import SEED_OPTION
 
 Options = Mapping[str, Mapping[str, Any]]
 _FILE = "model.json"
 
 
 def save_choices(folder: Path, plugins: Mapping[str, str], options: Options) -> None:
-    """`untrained_seed` is left out, since it would set the weights aside."""
-    kept = {name: {key: own[key] for key in own if key != "untrained_seed"} for name, own in options.items()}
+    """A seed for untrained weights is left out, since it would set the stored ones aside."""
+    kept = {name: {key: own[key] for key in own if key != SEED_OPTION} for name, own in options.items()}
     with atomic_write(folder / _FILE) as file:
         file.write(json.dumps({"plugins": plugins, "options": kept}, indent=1).encode() + b"\n")
 

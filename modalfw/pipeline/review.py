@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,10 +13,8 @@ from modalfw.base.errors import InputError
 from modalfw.data.mode import Mode, Rejected
 from modalfw.data.record import Record
 from modalfw.data.result import Result
-
-if TYPE_CHECKING:
-    from modalfw.pipeline.cleaning import Cleaned
-    from modalfw.pipeline.engine import Engine
+from modalfw.pipeline.engine import Engine
+from modalfw.stages import Cleaned, Decomposition
 
 _REACH = 0.01  # of a frequency, within which it names a mode or candidate
 _CLEARLY_NEARER = 3.0
@@ -44,7 +42,7 @@ def accept(
     which: Rejected | float,
     note: str = "",
     record: Record | None = None,
-    engine: "Engine | None" = None,
+    engine: Engine | None = None,
 ) -> Result:
     candidate = pick(which, result.rejected, "rejected candidate")
     warnings: tuple[str, ...] = ()
@@ -86,23 +84,18 @@ def pick(which: Item | float, items: Sequence[Item], noun: str) -> Item:
     return ranked[0]
 
 
-def engine_of(result: Result, model: Any = None) -> "Engine":
+def engine_of(result: Result, model: Any = None) -> Engine:
     """An engine with the plugins and options that produced the result. `model` is the folder that it used, if any."""
-    from modalfw.pipeline.engine import Engine
-
     settings, plugins = result.produced_by["settings"], result.produced_by["plugins"]
     if settings["model"] and model is None:
         raise InputError("This result was made with trained weights; give them with --model (engine= in Python).")
     names = {kind.replace("-", "_"): plugin["name"] for kind, plugin in plugins.items()}
-    return Engine(**names, options=settings["options"], model=model)
+    return Engine(**names, options=settings["options"], model=model, registry=result.registry)
 
 
-def _estimated(result: Result, candidate: Rejected, record: Record, engine: "Engine") -> tuple[Mode, tuple[str, ...]]:
+def _estimated(result: Result, candidate: Rejected, record: Record, engine: Engine) -> tuple[Mode, tuple[str, ...]]:
     """Estimate the candidate among the modes, so that its neighbours are allowed for."""
-    from modalfw.pipeline.cleaning import clean
-    from modalfw.stages import Decomposition
-
-    cleaned = clean(record.replace(**vars(result.geometry)) if result.geometry else record)
+    cleaned = engine.clean(record.replace(**vars(result.geometry)) if result.geometry else record)
     start = _starting_mode(candidate, cleaned)
     others = [Mode(mode.frequency_hz, mode.damping_ratio, mode.complex_shape[cleaned.kept]) for mode in result.modes]
     found = engine.estimate(cleaned.signals, Decomposition((*others, start)))
@@ -124,7 +117,7 @@ def _estimated(result: Result, candidate: Rejected, record: Record, engine: "Eng
     return next(mode for mode in completed if mode.accepted), tuple(warnings)
 
 
-def _starting_mode(candidate: Rejected, cleaned: "Cleaned") -> Mode:
+def _starting_mode(candidate: Rejected, cleaned: Cleaned) -> Mode:
     least, usual, most = _STARTING_DAMPING
     damping = float(np.clip(candidate.damping_ratio or usual, least, most))
     signals = cleaned.signals

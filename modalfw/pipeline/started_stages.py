@@ -1,11 +1,14 @@
 """An engine's stages. Each starts once, when first asked for, in whichever thread or process asks."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from threading import RLock
 from typing import Any
 
 from modalfw.base.errors import ModelError, PluginError, describe
+from modalfw.base.options import Inquiry
 from modalfw.base.pickling import pack, unpack
 from modalfw.pipeline.model_folder import Options, model_digests
 from modalfw.registry import Registry
@@ -24,6 +27,7 @@ class StageSet(Mapping[str, Any]):
         self._setup = setup
         self._versions = {kind: registry.find(kind, name).version for kind, name in names.items()}
         self.model_digests = setup.model and model_digests(setup.model)
+        self._inquiries: dict[str, Inquiry] = defaultdict(Inquiry)
         self._started: dict[str, Any] = {}
         self._arrived: dict[str, bytes | None] | None = None  # what another process sent
         self._lock = RLock()
@@ -31,6 +35,24 @@ class StageSet(Mapping[str, Any]):
     @property
     def setup(self) -> Setup:
         return replace(self._setup, imputer=self["imputer"])
+
+    def check_options_are_used(self, options: Options) -> None:
+        """Refuse an option that no stage of its name asks for. This starts those that have options."""
+        for kind, name in self._names.items():
+            if name in self._options:
+                self[kind]
+        for name, given in options.items():
+            self._inquiries[name].check(name, given)
+
+    def check_model_is_used(self) -> None:
+        """Refuse a model that no stage loads anything from. This starts them all."""
+        for kind in self:
+            self[kind]
+        if self.model_digests and self._setup.loaded.isdisjoint(Path(file).stem for file in self.model_digests):
+            raise ModelError(
+                f"The model {self._setup.model} would go unused: it holds {', '.join(self.model_digests)}, "
+                f"which none of {', '.join(self._names.values())} loads."
+            )
 
     def __getitem__(self, kind: str) -> Any:
         if kind not in self._started:
@@ -50,7 +72,9 @@ class StageSet(Mapping[str, Any]):
 
     def _create(self, kind: str) -> Any:
         name, setup = self._names[kind], self._setup if kind == "imputer" else self.setup
-        return self._registry.create(kind, name, replace(setup, options=self._options.get(name, {})))
+        return self._registry.create(
+            kind, name, replace(setup, options=self._options.get(name, {})), self._inquiries[name]
+        )
 
     def _receive(self, kind: str) -> Any:
         name, model = self._names[kind], self._setup.model
@@ -74,7 +98,7 @@ class StageSet(Mapping[str, Any]):
         with self._lock:
             sent = (self._arrived or {}) | {kind: pack(stage) for kind, stage in self._started.items()}
         setup = replace(self._setup, model=self._setup.model and self._setup.model.absolute())
-        return vars(self) | {"_setup": setup, "_started": {}, "_arrived": sent, "_lock": None}
+        return vars(self) | {"_setup": setup, "_started": {}, "_arrived": sent, "_lock": None, "_inquiries": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=RLock())
+        vars(self).update(state, _lock=RLock(), _inquiries=defaultdict(Inquiry))

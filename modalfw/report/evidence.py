@@ -9,7 +9,7 @@ from modalfw.data.mode import Mode
 from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.dsp.responses import modal_responses
-from modalfw.pipeline.cleaning import clean
+from modalfw.pipeline.engine import clean_again
 from modalfw.report.spectra import Spectra
 
 MOST_VALUES = 4_000_000  # samples times channels that are analysed
@@ -39,7 +39,7 @@ class Evidence:
         if result.modes and not self.is_whole:  # a stretch may not show why a channel was left out
             channels = np.flatnonzero(np.isfinite(result.modes[0].sensor_shape))
             self._part = self._part.pick(channels.tolist())
-        self.cleaned = clean(self._part)
+        self.cleaned = clean_again(result, self._part)
         self.channels = channels[self.cleaned.kept]  # of the record, for each of the cleaned signals
         self.modes = [
             Mode(mode.frequency_hz, mode.damping_ratio, mode.sensor_shape[self.channels], response=mode.response)

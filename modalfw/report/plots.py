@@ -86,8 +86,8 @@ def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
 
 def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
     band = modal_band(evidence, [pair.frequency_hz for pair in opinion.pairs])
-    spectra, stable = evidence.spectra, opinion.stable
-    top = float(opinion.order.max(initial=20)) + 2
+    spectra, stable = evidence.spectra, opinion.diagram.stable
+    top = float(opinion.diagram.order.max(initial=20)) + 2
     shown = _within(band, spectra.frequency_hz)
     first = spectra.singular_values_db[0, shown]
     first = np.maximum(first - first.max(), -_MOST_RANGE_DB)
@@ -95,8 +95,8 @@ def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
     layers: list[Layer] = [
         Line(spectra.frequency_hz[shown], backdrop, PALE, "1st singular value", 1.1),
         _mode_rules(evidence.result.modes),
-        Points(opinion.frequency_hz[~stable], opinion.order[~stable], GREY, "Other pole", "ring", 1.7),
-        Points(opinion.frequency_hz[stable], opinion.order[stable], BLUE, "Stable pole", "dot", 2.8),
+        Points(opinion.diagram.frequency_hz[~stable], opinion.diagram.order[~stable], GREY, "Other pole", "ring", 1.7),
+        Points(opinion.diagram.frequency_hz[stable], opinion.diagram.order[stable], BLUE, "Stable pole", "dot", 2.8),
     ]
     return Chart("Stabilisation diagram", band, Axis("Model order", 0, top), layers)
 

@@ -1,15 +1,18 @@
-"""What the `ssi` plugin makes of the same signals."""
+"""What another decomposer makes of the same signals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from modalfw.base.errors import PluginError
 from modalfw.data.mode import Mode, mac
+from modalfw.data.pairing import match_modes
 from modalfw.data.signals import Signals
-from modalfw.registry import blamed, installed_plugins
-from modalfw.stages import Setup
+from modalfw.pipeline.engine import Engine
+from modalfw.stages import Stabilisation
 
+DECOMPOSER = "ssi"
 _LEAST_REACH, _LEAST_MAC = 0.02, 0.5  # of the frequency, and of the shapes, for two modes to be one
 
 
@@ -29,34 +32,20 @@ class Pair:
 
 @dataclass(frozen=True)
 class SecondOpinion:
-    order: np.ndarray  # [K] of each pole's model
-    frequency_hz: np.ndarray  # [K]
-    stable: np.ndarray  # [K]
+    diagram: Stabilisation
     pairs: Sequence[Pair]
 
 
 def second_opinion(signals: Signals, modes: Sequence[Mode]) -> SecondOpinion:
     """`modes` are on the channels of `signals`."""
-    ssi = installed_plugins().create("decomposer", "ssi", Setup())
-    with blamed("decomposer", "ssi"):
-        order, frequency_hz, stable = ssi.stabilisation(signals)
-        return SecondOpinion(order, frequency_hz, stable, _paired(modes, ssi.decompose(signals).modes))
-
-
-def _paired(modes: Sequence[Mode], others: Sequence[Mode]) -> list[Pair]:
-    """One to one, the most alike first."""
-    alike = []
-    for number, own in enumerate(modes, 1):
-        for other in others:
-            likeness = float(mac(own.sensor_shape, other.sensor_shape))
-            apart = abs(other.frequency_hz / own.frequency_hz - 1) / max(_LEAST_REACH, 2 * own.damping_ratio)
-            if apart < 1 and likeness > _LEAST_MAC:
-                alike.append((apart + 1 - likeness, Pair(number, own, other, likeness)))
-    pairs: list[Pair] = []
-    for _, pair in sorted(alike, key=lambda item: item[0]):
-        if not any(pair.own is made.own or pair.other is made.other for made in pairs):
-            pairs.append(pair)
-    used = {mode for pair in pairs for mode in (pair.own, pair.other)}
-    pairs += [Pair(number, own, None) for number, own in enumerate(modes, 1) if own not in used]
-    pairs += [Pair(None, None, other) for other in others if other not in used]
-    return sorted(pairs, key=lambda pair: pair.frequency_hz)
+    found = Engine(decomposer=DECOMPOSER, lazy=True).decompose(signals)
+    if found.stabilisation is None:
+        raise PluginError(f"The decomposer {DECOMPOSER!r} gives no stabilisation diagram.")
+    others = found.modes
+    reach = np.array([max(_LEAST_REACH, 2 * mode.damping_ratio) for mode in modes])
+    partners = dict(match_modes(modes, others, tolerance=reach, least_mac=_LEAST_MAC))
+    pairs = [Pair(None, None, other) for index, other in enumerate(others) if index not in partners.values()]
+    for index, own in enumerate(modes):
+        other = others[partners[index]] if index in partners else None
+        pairs.append(Pair(index + 1, own, other, float(mac(own.sensor_shape, other.sensor_shape)) if other else None))
+    return SecondOpinion(found.stabilisation, sorted(pairs, key=lambda pair: pair.frequency_hz))

@@ -1,11 +1,26 @@
 """Simulated structures with known modes: for demonstrations, tests and label-free training."""
 
+from modalfw.simulation.draws import log_uniform, one_of
 from modalfw.simulation.loads import LOADS
 from modalfw.simulation.paper_trusses import paper_truss
 from modalfw.simulation.population import Simulated, simulate
 from modalfw.simulation.scoring import Score, match, score
-from modalfw.simulation.sensing import NOISES
+from modalfw.simulation.sensing import NOISES, spread_out
 from modalfw.simulation.structures import STRUCTURES
 from modalfw.simulation.truth import Truth
 
-__all__ = ["LOADS", "NOISES", "STRUCTURES", "Score", "Simulated", "Truth", "match", "paper_truss", "score", "simulate"]
+__all__ = [
+    "LOADS",
+    "NOISES",
+    "STRUCTURES",
+    "Score",
+    "Simulated",
+    "Truth",
+    "log_uniform",
+    "match",
+    "one_of",
+    "paper_truss",
+    "score",
+    "simulate",
+    "spread_out",
+]

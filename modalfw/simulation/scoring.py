@@ -4,13 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # loads its slow submodules on first use
 
 from modalfw.data.mode import Mode, mac
+from modalfw.data.pairing import match_modes
 from modalfw.simulation.truth import Truth
-
-FREQUENCY_TOLERANCE = 0.05
-LEAST_MAC = 0.7
 
 
 @dataclass(frozen=True)
@@ -29,15 +26,10 @@ class Score:
 
 def match(truth: Truth, modes: Sequence[Mode]) -> dict[int, Mode]:
     """The found modes by the index of their true one: one to one, near in frequency and alike at the sensors."""
-    if not modes or not len(truth.frequency_hz):
-        return {}
-    distance = np.abs(np.array([mode.frequency_hz for mode in modes]) / truth.frequency_hz[:, None] - 1)
-    likeness = np.stack([_sensor_mac(truth, mode) for mode in modes], 1)
-    allowed = (distance <= FREQUENCY_TOLERANCE) & (likeness >= LEAST_MAC)
+    true = list(map(Mode, truth.frequency_hz, truth.damping_ratio, truth.sensor_shapes))
     # Between two true modes that fit equally well, the excited one is the likelier source.
-    misfit = distance / FREQUENCY_TOLERANCE + (1 - likeness) / (1 - LEAST_MAC) + 0.5 * ~truth.excited[:, None]
-    pairs = zip(*scipy.optimize.linear_sum_assignment(np.where(allowed, misfit, 1e6)), strict=True)
-    return {int(true): modes[found] for true, found in pairs if allowed[true, found]}
+    pairs = match_modes(true, modes, penalty=0.5 * ~truth.excited[:, None])
+    return {index: modes[found] for index, found in pairs}
 
 
 def score(trials: Iterable[tuple[Truth, Sequence[Mode]]]) -> Score:
@@ -64,11 +56,6 @@ def shape_error(truth: Truth, index: int, shape: np.ndarray) -> float:
     """1 - MAC between a shape [N,3] and a true one, along the observed axes."""
     axes = truth.observed_axes
     return float(1 - mac(truth.shapes[index][:, axes].ravel(), shape[:, axes].ravel()))
-
-
-def _sensor_mac(truth: Truth, mode: Mode) -> np.ndarray:
-    kept = np.isfinite(mode.sensor_shape)
-    return mac(truth.sensor_shapes[:, kept], mode.sensor_shape[kept])
 
 
 def _errors(truth: Truth, index: int, mode: Mode | None) -> list[float]:

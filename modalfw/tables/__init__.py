@@ -1,6 +1,24 @@
 """From labelled columns or waveforms to the arguments of `Record`, in the same way for every format."""
 
-from modalfw.tables.columns import table_arguments as table_arguments
-from modalfw.tables.labels import Label as Label
-from modalfw.tables.waveforms import Waveform as Waveform
-from modalfw.tables.waveforms import waveform_arguments as waveform_arguments
+from modalfw.base.units import SECONDS, in_one_unit, plain, quantity_of
+from modalfw.tables.choice import Wanted, listed
+from modalfw.tables.columns import table_arguments
+from modalfw.tables.labels import Label
+from modalfw.tables.objects import matrix_arguments, upright
+from modalfw.tables.waveforms import Waveform, joined, waveform_arguments
+
+__all__ = [
+    "SECONDS",
+    "Label",
+    "Wanted",
+    "Waveform",
+    "in_one_unit",
+    "joined",
+    "listed",
+    "matrix_arguments",
+    "plain",
+    "quantity_of",
+    "table_arguments",
+    "upright",
+    "waveform_arguments",
+]

@@ -5,6 +5,7 @@ Each contract also lists its `checks`, so that each can be a test case of its ow
 """
 
 from modalfw.testing import samples
+from modalfw.testing.cleaners import check_cleaner
 from modalfw.testing.contract import Contract
 from modalfw.testing.decomposers import check_decomposer
 from modalfw.testing.estimators import check_estimator
@@ -16,6 +17,7 @@ from modalfw.testing.shapes import check_imputer, check_shape_encoder
 __all__ = [
     "Contract",
     "Standing",
+    "check_cleaner",
     "check_decomposer",
     "check_estimator",
     "check_imputer",

@@ -6,11 +6,10 @@ import numpy as np
 
 from modalfw.data.mode import Mode
 from modalfw.data.signals import MIN_SAMPLES, Signals
-from modalfw.pipeline.cleaning import clean
 from modalfw.pipeline.guards import checked_decomposition
 from modalfw.stages import Decomposer
 from modalfw.testing.contract import Contract, require
-from modalfw.testing.samples import beam_modes, beam_record, beam_signals, require_modes
+from modalfw.testing.samples import beam_modes, beam_record, beam_signals, require_modes, signals_of
 
 check_decomposer = Contract("decomposer")
 
@@ -46,7 +45,7 @@ def works_across_a_gap(decomposer: Decomposer) -> None:
     record = beam_record()
     values = record.acceleration.copy()
     values[5000:5100] = np.nan
-    signals = clean(record.replace(acceleration=values)).signals
+    signals = signals_of(record.replace(acceleration=values))
     require_modes(_modes(decomposer, signals), beam_modes(signals.geometry), 0.02, 2.5)
 
 

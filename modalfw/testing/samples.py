@@ -9,7 +9,7 @@ from modalfw.data.geometry import Geometry
 from modalfw.data.mode import Mode, mac
 from modalfw.data.record import Record
 from modalfw.data.signals import Signals
-from modalfw.pipeline.cleaning import clean
+from modalfw.pipeline.engine import Engine
 from modalfw.simulation.response import modal_acceleration
 from modalfw.testing.contract import require
 
@@ -30,7 +30,12 @@ def beam_record(samples: int = 20_000, sensors: Sequence[int] = (0, 1, 2, 3), mo
 
 
 def beam_signals(samples: int = 20_000, sensors: Sequence[int] = (0, 1, 2, 3), motion: float = 1.0) -> Signals:
-    return clean(beam_record(samples, sensors, motion)).signals
+    return signals_of(beam_record(samples, sensors, motion))
+
+
+def signals_of(record: Record) -> Signals:
+    """After the default cleaner."""
+    return Engine(lazy=True).clean(record).signals
 
 
 def beam_geometry(**changes: Any) -> Geometry:

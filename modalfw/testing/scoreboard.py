@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from modalfw.base.errors import InputError, ModalError
 from modalfw.data.mode import Mode
-from modalfw.pipeline.cleaning import Cleaned, clean
+from modalfw.data.record import Record
 from modalfw.pipeline.engine import Engine
-from modalfw.pipeline.model_folder import Options
+from modalfw.pipeline.model_folder import Options, model_digests
 from modalfw.registry import Registry
 from modalfw.simulation import Score, Truth, score, simulate
 
@@ -39,7 +40,8 @@ def score_decomposers(
 ) -> list[Standing]:
     """Score the named decomposers, then the built-in ones, on the same `count` records.
 
-    `model` goes to the named ones. `population` holds arguments of `simulation.simulate`, such as `structure`.
+    `model` goes to the named ones that it has weights for.
+    `population` holds arguments of `simulation.simulate`, such as `structure`.
     """
     if not (isinstance(count, int) and count >= 1):
         raise InputError(f"The count must be a whole number from 1, not {count!r}.")
@@ -48,13 +50,15 @@ def score_decomposers(
     entrants = dict.fromkeys((*names, *BUILT_IN))
     for name in options.keys() - {*entrants, refiner}:
         raise InputError(f"There are options for {name!r}, which is not one of {', '.join(entrants)} or {refiner}.")
+    stored = {Path(file).stem for file in model_digests(Path(model))} if model else set()
+    trained = stored.intersection(names) or names
     tallies = [
         _Tally(
             Engine(
                 decomposer=name,
                 estimator=refiner,
                 shape_encoder="none",
-                model=model if name in names else None,
+                model=model if name in trained else None,
                 options={key: options[key] for key in (name, refiner) if key in options},
                 registry=registry,
             )
@@ -64,7 +68,7 @@ def score_decomposers(
     for index in range(count):
         record, truth = simulate((_STREAM, seed, index), **population)
         for tally in tallies:
-            tally.add(clean(record), truth)  # anew, so that none gains from a spectrum that another computed
+            tally.add(record, truth)
         if on_record:
             on_record()
     return [
@@ -81,10 +85,11 @@ class _Tally:
     failures: list[str] = field(default_factory=list)
     seconds: float = 0.0
 
-    def add(self, cleaned: Cleaned, truth: Truth) -> None:
+    def add(self, record: Record, truth: Truth) -> None:
         own: tuple[Mode, ...] = ()
         estimated: tuple[Mode, ...] = ()
         try:
+            cleaned = self.engine.clean(record)  # anew, so that none gains from a spectrum that another computed
             began = time.process_time()
             found = self.engine.decompose(cleaned.signals)
             self.seconds += time.process_time() - began

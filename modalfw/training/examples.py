@@ -10,8 +10,7 @@ from safetensors.torch import save
 
 from modalfw.base.errors import InputError, ModalError
 from modalfw.data.record import Record
-from modalfw.learning import Example, Trainable
-from modalfw.pipeline.cleaning import clean
+from modalfw.learning import Example, PlacedExample, Trainable
 from modalfw.pipeline.engine import Engine
 from modalfw.registry import blamed
 from modalfw.training.progress import Listener, Progress, unheard
@@ -62,9 +61,10 @@ def prepare(
     plugin = trainable(engine, stage)
 
     def examples_of(record: Record, index: int) -> list[Example]:
-        signals = clean(record).signals
+        signals = engine.clean(record).signals
         with blamed(stage, engine.names[stage]):
-            return plugin.examples(signals, engine.find_modes, np.random.default_rng([settings.seed, index]))
+            examples = plugin.examples(signals, engine.find_modes, np.random.default_rng([settings.seed, index]))
+            return [PlacedExample(example, signals.geometry) for example in examples]
 
     digest = hashlib.sha256()
     taught: list[list[Example]] = []

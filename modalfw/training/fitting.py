@@ -21,7 +21,7 @@ from modalfw.training.loop import stage_files, train
 from modalfw.training.objective import Objective
 from modalfw.training.presets import resolve
 from modalfw.training.progress import Listener, unheard
-from modalfw.training.settings import Settings
+from modalfw.training.settings import Settings, stage_and_loss
 from modalfw.training.team import Team
 
 
@@ -55,7 +55,7 @@ def fit(
     With `distributed`, every process of torch's default process group makes this call, and they train with DDP.
     """
     team = Team.of(distributed)
-    settings, own = resolve(preset, settings)
+    settings, own = resolve(preset, settings, engine.registry if engine else None)
     shared = Settings(**own)
     if engine and settings:
         raise InputError(f"Give either an engine or its settings, not both ({', '.join(settings)}).")
@@ -109,19 +109,25 @@ def _rebuilt(engine: Engine) -> Engine:
 def _plan(engine: Engine, stages: Sequence[str] | None, settings: Settings) -> dict[str, Settings]:
     """The settings of each stage to train, in pipeline order.
 
-    A loss weight goes to the stages that use that loss; one that no stage uses yet is added to all.
+    A loss weight goes to the stages that use that loss; one that no stage uses yet is added to all. That of
+    `STAGE:NAME` goes to that stage alone.
     """
     if stages is None:
         stages = [stage for stage, plugin in engine.stages.items() if isinstance(plugin, Trainable)]
     used: dict[str, Mapping[str, float]] = {stage: trainable(engine, stage).loss_weights for stage in stages}
     if not used:
         raise InputError(f"None of {', '.join(engine.names.values())} has anything to train.")
+    for key in settings.loss_weights:
+        if (named := stage_and_loss(key)[0]) and named not in used:
+            raise InputError(f"The loss {key!r} is for the {named}, but this run trains the {' and the '.join(used)}.")
     known = set().union(*used.values())
-    plan = {}
+    plan, in_use = {}, set[str]()
     for stage in filter(used.__contains__, engine.stages):
         weights = {name: w for name, w in settings.loss_weights.items() if name in used[stage] or name not in known}
-        Objective(engine, stage, weights)  # a wrong name fails now, before any work
         plan[stage] = replace(settings, loss_weights=weights)
+        in_use.update(Objective(engine, stage, plan[stage]).weights)  # a wrong name or option fails before any work
+    for name in settings.loss_options.keys() - in_use:
+        raise InputError(f"There are options for the loss {name!r}, which no stage uses; give it a weight with --loss.")
     return plan
 
 

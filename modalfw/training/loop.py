@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from modalfw.base.errors import ModelError
+from modalfw.base.options import SEED_OPTION, Inquiry
 from modalfw.learning import Example
 from modalfw.pipeline.engine import Engine
 from modalfw.pipeline.model_folder import save_choices
@@ -52,7 +53,7 @@ def train(
     files = stage_files(engine, stage, out)
     if not overwrite:
         files.check_free(resume)
-    objective = Objective(engine, stage, settings.loss_weights)
+    objective = Objective(engine, stage, settings)
     network = objective.plugin.network
     if settings.from_scratch:
         network.load_state_dict(_untrained(engine, stage, settings.seed).state_dict())
@@ -60,6 +61,7 @@ def train(
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=fused)
     run = asdict(settings) | {
         "loss_weights": objective.weights,
+        "loss_options": {name: own for name, own in settings.loss_options.items() if name in objective.weights} or None,
         "model": engine.setup.model and engine.setup.model.resolve().name,
         "options": engine.options.get(engine.names[stage]) or None,
         "records_digest": examples.records_digest,
@@ -159,8 +161,10 @@ def _mean(batches: list[tuple[int, dict[str, float]]]) -> dict[str, float]:
 
 def _untrained(engine: Engine, stage: str, seed: int) -> torch.nn.Module:
     name = engine.names[stage]
-    options = engine.options.get(name, {}) | {"untrained_seed": seed}
-    return engine.registry.create(stage, name, replace(engine.setup, options=options)).network
+    options = {key: value for key, value in engine.options.get(name, {}).items() if key != SEED_OPTION}
+    return engine.registry.create(
+        stage, name, replace(engine.setup, options=options, untrained_seed=seed), Inquiry()
+    ).network
 
 
 @contextmanager

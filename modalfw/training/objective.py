@@ -1,37 +1,46 @@
 """The weighted sum of loss plugins that trains one stage."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
 from modalfw.base.errors import InputError
 from modalfw.base.randomness import PrivateDraws
-from modalfw.learning import Example
+from modalfw.learning import Example, PlacedExample
 from modalfw.pipeline.engine import Engine
 from modalfw.registry import blamed
 from modalfw.training.examples import trainable
 from modalfw.training.history import TOTAL
+from modalfw.training.settings import Settings
 from modalfw.training.team import Team
 
 
 class Objective:
-    def __init__(self, engine: Engine, stage: str, overrides: Mapping[str, float]) -> None:
+    def __init__(self, engine: Engine, stage: str, settings: Settings) -> None:
         self.plugin = trainable(engine, stage)
         self._label = stage, engine.names[stage]
-        weights = {**self.plugin.loss_weights, **overrides}
+        weights = {**self.plugin.loss_weights, **settings.weights_for(stage)}
         for name in weights:
             engine.registry.find("loss", name)
         self.weights = {name: float(weight) for name, weight in weights.items() if weight}
         if not self.weights:
             raise InputError(f"Every loss of the {stage} {engine.names[stage]!r} has a weight of 0.")
-        self._losses = {name: engine.registry.create("loss", name, engine.setup) for name in self.weights}
+        self._losses = {
+            name: engine.registry.create(
+                "loss", name, replace(engine.setup, options=settings.loss_options.get(name, {}))
+            )
+            for name in self.weights
+        }
 
     def __call__(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         """Each term by name, and their weighted sum."""
         with blamed(*self._label):
             prediction = self.plugin.predict(batch)
+            geometries = tuple(example.geometry if isinstance(example, PlacedExample) else None for example in batch)
+            prediction = replace(prediction, geometries=prediction.geometries or geometries)
         terms = {}
         for name, loss in self._losses.items():
             with blamed("loss", name):

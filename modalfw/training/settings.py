@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from modalfw.base.errors import InputError
+from modalfw.registry import HOOKS
 
 _SCRATCH_RATE, _FINE_TUNING_RATE = 2e-3, 3e-4
 _LOWEST_RATE = 0.02  # of the first
@@ -28,6 +29,7 @@ class Settings:
     checkpoint_seconds: float = 0.0  # the least time between checkpoints; the last epoch always has one
     from_scratch: bool = False  # start from seeded random weights
     loss_weights: Mapping[str, float] = field(default_factory=dict)  # over the stage's own; 0 leaves a loss out
+    loss_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by the name of the loss
 
     def __post_init__(self) -> None:
         valid = {
@@ -49,9 +51,20 @@ class Settings:
             if not holds:
                 raise InputError(f"The {name.replace('_', ' ')} must be {wanted}, not {getattr(self, name)}.")
 
+    def weights_for(self, stage: str) -> dict[str, float]:
+        """The `loss_weights` that hold in a stage: those of a bare `NAME`, and over them those of `STAGE:NAME`."""
+        named = [(*stage_and_loss(key), weight) for key, weight in self.loss_weights.items()]
+        return {name: weight for scope in (None, stage) for own, name, weight in named if own == scope}
+
     def rate(self, epochs_done: float) -> float:
         """The learning rate. It does not depend on `epochs`, so a finished run can be resumed with more."""
         first = self.learning_rate or (_SCRATCH_RATE if self.from_scratch else _FINE_TUNING_RATE)
         if self.step_decay:
             return first * self.step_decay ** (epochs_done // self.step_epochs)
         return first * max(0.5 ** (epochs_done / self.half_life), _LOWEST_RATE)
+
+
+def stage_and_loss(key: str) -> tuple[str | None, str]:
+    """Of a key of `loss_weights`. A loss's own name may hold a colon too, as in `PACKAGE:NAME`."""
+    stage, _, name = key.partition(":")
+    return (stage, name) if name and stage in HOOKS else (None, key)

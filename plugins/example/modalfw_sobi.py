@@ -1,10 +1,11 @@
 """Second-order blind identification: sources that stay uncorrelated at every lag. At most one mode a sensor."""
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from modalfw import Decomposition, Mode, Rejected, Setup, Signals, hookimpl
+from modalfw import Decomposition, Mode, Rejected, Setup, Signals, hookimpl, option
 
 MODALFW_API = 1
 
@@ -14,9 +15,14 @@ def modalfw_decomposers() -> dict[str, type]:
     return {"sobi": Sobi}
 
 
+@dataclass(frozen=True)
+class Options:
+    lags: int = option(40, "Of the covariances that are diagonalised together.", above=0)
+
+
 class Sobi:
     def __init__(self, setup: Setup) -> None:
-        self.lags = int(setup.options.get("lags", 40))
+        self.lags = setup.parse(Options).lags
 
     def decompose(self, signals: Signals) -> Decomposition:
         length = len(signals.values)

@@ -16,8 +16,8 @@ def build():
 class Filter:
     """Learns to pass a channel through unchanged."""
 
-    def __init__(self, setup, name):
-        self.network = load_network(build, name, setup)
+    def __init__(self, setup):
+        self.network = load_network(build, setup.name, setup)
         self.loss_weights = {"error": 1.0}
 
     def examples(self, signals, find_modes, rng):
@@ -33,7 +33,7 @@ class ToyDecomposer(Filter):
     """Reports one mode, whose frequency tells which weights are in use."""
 
     def __init__(self, setup):
-        super().__init__(setup, "toy")
+        super().__init__(setup)
         self.loss_weights = {"error": 1.0, "size": 0.01}
 
     def decompose(self, signals):
@@ -42,9 +42,6 @@ class ToyDecomposer(Filter):
 
 
 class ToyEncoder(Filter):
-    def __init__(self, setup):
-        super().__init__(setup, "toy-encoder")
-
     def examples(self, signals, find_modes, rng):
         if signals.geometry is None:
             return []

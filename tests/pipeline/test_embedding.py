@@ -188,14 +188,14 @@ def test_identify_keeps_its_engine_until_something_changes():
     options["mine"]["hz"] = 5.0
     assert first_hz(decomposer="mine", options=options) == 5.0
     modalfw.register("decomposer", "mine", Fixed(Setup(options={"hz": 6.0})))
-    assert first_hz(decomposer="mine", options=options) == 6.0
+    assert first_hz(decomposer="mine") == 6.0
 
 
 def test_identify_notices_new_weights(tmp_path):
     modalfw.register("decomposer", "toy", toy_plugins.ToyDecomposer)
     found = set()
     for seed in range(2):
-        save_network(load_network(toy_plugins.build, "toy", Setup(options={"untrained_seed": seed})), tmp_path, "toy")
+        save_network(load_network(toy_plugins.build, "toy", Setup(untrained_seed=seed)), tmp_path, "toy")
         found.add(first_hz(decomposer="toy", model=tmp_path))
     assert len(found) == 2
 
@@ -222,7 +222,7 @@ def test_mistakes_raise_typed_errors(call, error):
 
 
 def test_options_of_any_type_can_be_stored(tmp_path):
-    modalfw.register("decomposer", "mine", Fixed)
+    modalfw.register("decomposer", "mine", lambda setup: Fixed(Setup(options={**setup.options})))
     options = {"mine": {"hz": np.float32(4), "folder": tmp_path, "limit": np.inf}}
     modalfw.identify(BEAM, decomposer="mine", estimator="none", options=options).save(tmp_path / "beam.json")
     stored = modalfw.Result.load(tmp_path / "beam.json").produced_by["settings"]["options"]

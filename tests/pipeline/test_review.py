@@ -6,7 +6,7 @@ import pytest
 from helpers import chain
 from modalfw import Decomposition, Engine, InputError, Record, Rejected, Result, identify
 from modalfw.data.mode import Mode, mac
-from modalfw.pipeline.cleaning import clean
+from modalfw_plugins.cleaners.standard.cleaner import clean
 
 
 @pytest.fixture(scope="module")

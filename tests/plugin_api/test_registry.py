@@ -47,7 +47,7 @@ def offering(factory):
         ("raise SystemExit('no licence')", "no licence"),
         ("MODALFW_API = 2\n" + OFFER.format(name="new"), "hook API 2"),
         (OFFER.format(name="new").replace("modalfw_decomposers", "modalfw_decomposer"), "modalfw_decomposer"),
-        (OFFER.format(name="new").replace("lambda setup: None", "3"), "names to factories"),
+        (OFFER.format(name="new").replace("lambda setup: None", "3"), "needs a method decompose"),
     ],
 )
 def test_a_broken_plugin_is_named_and_the_rest_load(install, source, cause):

@@ -9,9 +9,9 @@ import torch
 from helpers import chain
 from modalfw import Decomposition, Engine, InputError, Mode, Record, Setup, identify
 from modalfw.data.mode import mac
-from modalfw.pipeline.cleaning import clean
 from modalfw.simulation import score, simulate
 from modalfw.training import Settings, prepare, train
+from modalfw_plugins.cleaners.standard.cleaner import clean
 from modalfw_plugins.decomposers.set_transformer.candidates import propose
 from modalfw_plugins.decomposers.set_transformer.decomposer import SetTransformerDecomposer
 from modalfw_plugins.decomposers.set_transformer.verdicts import pooled
@@ -100,7 +100,7 @@ def test_responses_rebuild_the_record():
 def test_the_estimator_corrects_rough_starts_and_drops_what_is_not_there(chain_signals):
     rough = [Mode(1.015 * f, 0.035, shape + 0.02) for f, shape in zip(chain.FREQUENCIES, chain.SHAPES, strict=True)]
     extras = replace(rough[1], frequency_hz=4.15), Mode(18.0, 0.02, np.ones(5)), Mode(40.0, 0.02, np.ones(5))
-    found = Likelihood(Setup()).estimate(chain_signals, Decomposition((*rough, *extras)))
+    found = Likelihood().estimate(chain_signals, Decomposition((*rough, *extras)))
     assert [mode.frequency_hz for mode in found.modes] == pytest.approx(chain.FREQUENCIES, rel=0.005)
     assert [mode.damping_ratio for mode in found.modes] == pytest.approx([chain.DAMPING] * 5, rel=0.3)
     assert len(found.rejected) == 3

@@ -14,9 +14,9 @@ from helpers import chain
 from helpers.writers import WRITERS, lvm_text, miniseed_traces, tdms_channels, time_history, uff_sets
 from modalfw import InputError, Record, Setup, read
 from modalfw.base import size_limits
-from modalfw.pipeline.cleaning import clean
 from modalfw.registry import installed_plugins
 from modalfw.testing import check_reader
+from modalfw_plugins.cleaners.standard.cleaner import clean
 
 VALUES = chain.ambient(12)[:, :3].round(4)
 A, B, C = VALUES.T

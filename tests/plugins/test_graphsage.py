@@ -14,19 +14,19 @@ from modalfw import InputError, Mode, Setup, identify, read
 from modalfw.data.mode import mac
 from modalfw.mechanics import nominal
 from modalfw.mechanics.graph import graph_of
+from modalfw.registry import installed_plugins
 from modalfw.simulation import STRUCTURES, simulate
 from modalfw.simulation.scoring import shape_error
 from modalfw.simulation.structures.parts import lattice, lines
 from modalfw_plugins.imputers.spline import Spline
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
-from modalfw_plugins.shape_encoders.graphsage.encoder import RULES, GraphSageEncoder
 
 LAB_BRIDGE = MEASURED / "lab_bridge"
 KINDS = [kind for kind in STRUCTURES if kind != "noise"]
 
 
 def encoding(**options):
-    encoder = GraphSageEncoder(Setup(options=options))
+    encoder = installed_plugins().create("shape-encoder", "graphsage", Setup(options=options))
 
     def encode(drawing, modes):
         imputed = encoder.imputer.impute(drawing, np.array([mode.sensor_shape for mode in modes]))
@@ -35,7 +35,7 @@ def encoding(**options):
     return encode
 
 
-@pytest.fixture(scope="module", params=RULES)
+@pytest.fixture(scope="module", params=["network", "prior"])
 def encode(request):
     return encoding(rule=request.param)
 
@@ -83,7 +83,7 @@ def test_the_network_beats_its_rule_and_the_rule_beats_a_spline():
         return np.exp(np.log(np.add(found, 1e-6)).mean())
 
     def spline(drawing, modes):
-        return Spline(Setup()).impute(drawing, np.array([mode.sensor_shape for mode in modes]))
+        return Spline().impute(drawing, np.array([mode.sensor_shape for mode in modes]))
 
     network, rule = typical_error(encoding()), typical_error(encoding(rule="prior"))
     assert network < 0.9 * rule
@@ -177,7 +177,9 @@ def test_threads_share_one_encoder(encode):
             np.testing.assert_allclose(shapes, encode(*case), atol=1e-4)
 
 
-@pytest.mark.parametrize(("options", "message"), [({"rule": "spline"}, "network or prior"), ({"rul": 1}, "no option")])
+@pytest.mark.parametrize(
+    ("options", "message"), [({"rule": "spline"}, "one of network, prior"), ({"rul": 1}, "no option")]
+)
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         encoding(**options)

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from modalfw import Engine, Setup
-from modalfw.pipeline.cleaning import clean
 from modalfw.simulation import simulate
 from modalfw.training import fit
+from modalfw_plugins.cleaners.standard.cleaner import clean
 from modalfw_plugins.shape_encoders.graphsage import recipe
 from modalfw_plugins.shape_encoders.graphsage.encoder import GraphSageEncoder
 
@@ -49,8 +49,14 @@ def test_every_weight_has_a_say(examples):
     encoder = GraphSageEncoder(Setup())
     prediction = encoder.predict(examples)
     (prediction.shapes @ prediction.responses - prediction.target).square().sum().backward()
-    for name, weight in encoder.network.named_parameters():
-        assert weight.grad.isfinite().all() and weight.grad.any(), name
+    trained = {name: weight.grad for name, weight in encoder.network.named_parameters() if weight.requires_grad}
+    largest = max(gradient.abs().max() for gradient in trained.values())
+    for name, gradient in trained.items():
+        assert gradient.isfinite().all() and gradient.abs().max() > 1e-5 * largest, name  # and so more than rounding
+
+    for weight in encoder.network.parameters():
+        weight.data += not weight.requires_grad
+    torch.testing.assert_close(encoder.predict(examples).shapes, prediction.shapes, atol=2e-3, rtol=0)
 
 
 def test_some_records_teach_nothing():

@@ -15,9 +15,9 @@ from modalfw_plugins.imputers.spline import Spline
 VALUES = np.random.default_rng(0).standard_normal((2, 5))
 
 
-@pytest.fixture(scope="module", params=[FeaturePropagation, Spline])
+@pytest.fixture(scope="module", params=["feature-propagation", "spline"])
 def impute(request):
-    return request.param(Setup()).impute
+    return Setup().start("imputer", request.param).impute
 
 
 @pytest.mark.parametrize("count", [31, 400])
@@ -41,14 +41,14 @@ def test_spline_on_a_line_is_the_natural_cubic_spline():
     drawing = beam()
     x = drawing.nodes[:, 0]
     expected = CubicSpline(x[[0, *drawing.sensor_nodes, -1]], np.pad(VALUES, [(0, 0), (1, 1)]), 1, "natural")(x)
-    np.testing.assert_allclose(Spline(Setup()).impute(drawing, VALUES)[..., 2], expected, atol=1e-9)
+    np.testing.assert_allclose(Spline().impute(drawing, VALUES)[..., 2], expected, atol=1e-9)
 
 
 def test_spline_keeps_a_linear_field_under_oblique_sensors():
     rng = np.random.default_rng(0)
     drawing = geometry(rng.random((40, 3)), None, None, np.arange(20), rng.standard_normal((20, 3)))
     field = (drawing.nodes @ rng.standard_normal((3, 3)) + 1)[None]
-    np.testing.assert_allclose(Spline(Setup()).impute(drawing, drawing.at_sensors(field)), field, atol=1e-8)
+    np.testing.assert_allclose(Spline().impute(drawing, drawing.at_sensors(field)), field, atol=1e-8)
 
 
 def test_time_samples_spread_like_shapes(impute):

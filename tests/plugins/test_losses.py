@@ -91,5 +91,5 @@ def test_a_length_beyond_the_batch_is_named(name):
 
 
 def test_options_are_refused():
-    with pytest.raises(InputError, match="takes no options, not window"):
+    with pytest.raises(InputError, match="has no option 'window'; it takes none"):
         installed_plugins().create("loss", "spectral-independence", Setup(options={"window": 3}))

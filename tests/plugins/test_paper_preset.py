@@ -9,12 +9,12 @@ from scipy.signal import resample_poly
 
 from modalfw import Decomposition, Engine, InputError, Mode, ModelError, PluginError, Record, hookimpl, testing
 from modalfw.cli import main
-from modalfw.pipeline.cleaning import clean
 from modalfw.registry import Registry
 from modalfw.simulation import paper_truss
 from modalfw.training import Settings, fit
 from modalfw.training.loop import _batches
 from modalfw.training.presets import resolve
+from modalfw_plugins.cleaners.standard.cleaner import clean
 
 RECORDS = [paper_truss((0, index)).record for index in range(3)]
 SMALL = {"paper": {"samples": 256, "modes": 5}}
@@ -43,7 +43,7 @@ def test_simulate_fit_and_identify_at_the_published_size(tmp_path):
     assert command("identify", records / "paper-0000-0000.npz", "--model", model, "--out", tmp_path) == 0
     result = json.loads((tmp_path / "paper-0000-0000.json").read_text())
     names = [plugin["name"] for plugin in result["produced_by"]["plugins"].values()]
-    assert names == ["feature-propagation", "paper", "peak-rdt", "paper"]
+    assert names == ["standard", "feature-propagation", "paper", "peak-rdt", "paper"]
     assert len(result["modes"]) + len(result["rejected"]) == 7
     assert not result["warnings"]
     assert load_file(model / "paper.safetensors")["sage.first.fc_pool.weight"].shape == (2000, 2000)

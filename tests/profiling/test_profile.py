@@ -60,7 +60,7 @@ def test_json_and_trace(record_file, tmp_path):
         (loss, method) for loss in ("reconstruction", "orthogonality") for method in ("fused", "batched")
     }
     stages = {row["stage"]: row for row in report["stages"]}
-    assert list(stages) == ["read", "clean", "decomposer", "estimator", "imputer", "shape-encoder", "other"]
+    assert list(stages) == ["read", "cleaner", "decomposer", "estimator", "imputer", "shape-encoder", "other"]
     assert stages["estimator"]["plugin"] == "likelihood"
     assert {row["calls"] for row in stages.values()} == {1}
     assert sum(row["share"] for row in stages.values()) == pytest.approx(1)

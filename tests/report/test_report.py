@@ -61,7 +61,7 @@ def test_the_second_opinion(result):
     opinion = second_opinion(shown.cleaned.signals, shown.modes)
     assert [pair.number for pair in opinion.pairs] == [1, 2, 3, 4, None]  # the fifth is outside the band
     assert all(pair.mac > 0.98 for pair in opinion.pairs[:4])
-    columns = np.abs(opinion.frequency_hz[opinion.stable] / chain.FREQUENCIES[:, None] - 1) < 0.01
+    columns = np.abs(opinion.diagram.frequency_hz[opinion.diagram.stable] / chain.FREQUENCIES[:, None] - 1) < 0.01
     assert columns.sum(1).min() >= 10
 
 

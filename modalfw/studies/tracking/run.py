@@ -199,7 +199,7 @@ def track(
 def analysis_settings(produced_by: Mapping[str, Any]) -> dict[str, Any]:
     """What decides the frequencies. Were it to change within a run, that could look like damage."""
     plugins, settings = produced_by.get("plugins", {}), produced_by.get("settings", {})
-    names = {kind: plugins[kind]["name"] for kind in ("decomposer", "estimator") if kind in plugins}
+    names = {kind: plugins[kind]["name"] for kind in ("cleaner", "decomposer", "estimator") if kind in plugins}
     options = {name: own for name, own in settings.get("options", {}).items() if name in names.values()}
     return json.loads(json.dumps(names | {key: settings.get(key) for key in ("band", "model")} | {"options": options}))
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from modalfw import Decomposition, Mode, Rejected, Signals
-from modalfw.data.mode import mac
+from modalfw import Decomposition, Mode, Rejected, Signals, mac
 
 MAX_DAMPING = 0.12
 _LEAST_COLLINEARITY = 0.5

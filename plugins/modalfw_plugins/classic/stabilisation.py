@@ -6,8 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from modalfw import Mode
-from modalfw.data.mode import mac
+from modalfw import Mode, mac
 
 _RADIUS = 0.02  # of a cluster, as a relative distance in frequency
 _DAMPING_WEIGHT, _SHAPE_WEIGHT = 0.5, 0.1  # of a difference in damping ratio and of 1 - MAC, on that scale

@@ -5,17 +5,16 @@ along that shape, as far as the shape holds, is a one-mode bell whose inverse tr
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 from scipy.signal import find_peaks
 
-from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.data.mode import mac
+from modalfw import Decomposition, Mode, Rejected, Setup, Signals, mac, option
 from modalfw_plugins.classic.decay import fit_decay
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
-from modalfw_plugins.options import positive_options
 
 _MOST_CHANNELS = 12
 _SEGMENT, _AVERAGES = (128, 512), 12
@@ -24,11 +23,15 @@ _LEAKAGE = 0.01  # of the first singular value: below this, the second is no mod
 _BELL_MAC, _BELL_REACH = 0.7, 0.25  # the reach is a share of the frequency
 
 
+@dataclass(frozen=True)
+class Options:
+    segment_length: int | None = option(None, "Samples in a Welch segment; by default 128 to 512.", above=0)
+    max_damping: float = option(MAX_DAMPING, "The largest damping ratio of a mode.", above=0)
+
+
 class Efdd:
     def __init__(self, setup: Setup) -> None:
-        options = positive_options("efdd", setup, segment_length=int, max_damping=float)
-        self.segment_length: int | None = options.get("segment_length")
-        self.max_damping: float = options.get("max_damping", MAX_DAMPING)
+        self.options = setup.parse(Options)
 
     def decompose(self, signals: Signals) -> Decomposition:
         scales = noise_scales(signals)
@@ -36,12 +39,12 @@ class Efdd:
         found = [candidate for _, candidate in sorted(peaks, key=lambda peak: -peak[0])]
         modes = [candidate for candidate in found if isinstance(candidate, Mode)]
         rejected = [candidate for candidate in found if isinstance(candidate, Rejected)]
-        return screened(signals, scales, modes, rejected, self.max_damping)
+        return screened(signals, scales, modes, rejected, self.options.max_damping)
 
     def _peaks(self, level: Level) -> Iterator[tuple[float, Mode | Rejected]]:
         """Each candidate, after its singular value."""
         length = level.values.shape[1]
-        wanted = self.segment_length or np.clip(2 * length // _AVERAGES, *_SEGMENT)
+        wanted = self.options.segment_length or np.clip(2 * length // _AVERAGES, *_SEGMENT)
         segment = int(np.clip(wanted, 16, length // 2))
         density, averages = _cross_spectrum(level, segment)
         powers, directions = np.linalg.eigh(density)

@@ -4,15 +4,16 @@ The block Hankel matrix of output covariances factors into observability and con
 structure of the first gives a state matrix for each model order, and its eigenvalues are the poles.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import linalg
 
-from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.data.mode import mac
+from modalfw import Decomposition, Rejected, Setup, Signals, option
+from modalfw.stages import Stabilisation
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
 from modalfw_plugins.classic.stabilisation import Poles, clustered
-from modalfw_plugins.options import positive_options
 
 _MOST_CHANNELS = 12
 _HANKEL_SIZE, _BLOCK_ROWS = 200, (12, 30)
@@ -23,16 +24,24 @@ _FREQUENCY_CHANGE, _DAMPING_CHANGE, _LEAST_MAC = 0.01, 0.1, 0.98  # from one ord
 _RIDGE = 0.01  # of the mean variance; it keeps the weighting from magnifying empty bands
 
 
+@dataclass(frozen=True)
+class Options:
+    block_rows: int | None = option(None, "Of the Hankel matrix; by default 12 to 30.", above=0)
+    max_order: int | None = option(None, "The largest model; by default 40 to 60.", above=0)
+    max_damping: float = option(MAX_DAMPING, "The largest damping ratio of a mode.", above=0)
+
+
 class Ssi:
     def __init__(self, setup: Setup) -> None:
-        options = positive_options("ssi", setup, block_rows=int, max_order=int, max_damping=float)
-        self.block_rows: int | None = options.get("block_rows")
-        self.max_order: int | None = options.get("max_order")
-        self.max_damping: float = options.get("max_damping", MAX_DAMPING)
+        self.options = setup.parse(Options)
 
     def decompose(self, signals: Signals) -> Decomposition:
         scales = noise_scales(signals)
-        clusters = [mode for level in levels(signals, scales, _MOST_CHANNELS) for mode in self._clusters(level)]
+        clusters, diagram = [], []
+        for level in levels(signals, scales, _MOST_CHANNELS):
+            poles, orders = self._poles(level)
+            clusters += clustered(poles, orders, level.to_sensors)
+            diagram.append((poles.order, poles.frequency_hz, _stable(poles)))
         clusters.sort(key=lambda mode: -(mode.confidence or 0))
         stable, rejected = [], []
         for mode in clusters:
@@ -41,25 +50,18 @@ class Ssi:
             elif share >= _STABLE_SHARE / 2:
                 reason = f"it is stable in only {share:.0%} of the model orders"
                 rejected.append(Rejected(mode.frequency_hz, reason, mode.damping_ratio))
-        return screened(signals, scales, stable, rejected, self.max_damping)
-
-    def stabilisation(self, signals: Signals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For the diagram: each pole's model order, its frequency in Hz, and whether it is stable."""
-        found = [self._poles(level)[0] for level in levels(signals, noise_scales(signals), _MOST_CHANNELS)]
-        parts = [(poles.order, poles.frequency_hz, _stable(poles)) for poles in found]
-        order, frequency_hz, stable = map(np.concatenate, zip(*parts, strict=True))
-        return order, frequency_hz, stable
-
-    def _clusters(self, level: Level) -> list[Mode]:
-        return clustered(*self._poles(level), level.to_sensors)
+        found = screened(signals, scales, stable, rejected, self.options.max_damping)
+        return replace(found, stabilisation=Stabilisation(*map(np.concatenate, zip(*diagram, strict=True))))
 
     def _poles(self, level: Level) -> tuple[Poles, int]:
         """The poles of all model orders, and the number of orders."""
         channels, length = level.values.shape
-        rows = self.block_rows or int(np.clip(_HANKEL_SIZE // channels, *_BLOCK_ROWS))
+        rows = self.options.block_rows or int(np.clip(_HANKEL_SIZE // channels, *_BLOCK_ROWS))
         rows = max(min(rows, length // (2 * channels)), 4)  # what a short record can bear
         observability = _observability(level.values, rows)
-        top = min(self.max_order or int(np.clip(length // _SAMPLES_AN_ORDER, *_MAX_ORDER)), (rows - 1) * channels)
+        top = min(
+            self.options.max_order or int(np.clip(length // _SAMPLES_AN_ORDER, *_MAX_ORDER)), (rows - 1) * channels
+        )
         orders = range(min(_LOWEST_ORDER, top), top + 1, 2)
         return _poles(observability[:, :top], orders, level), len(orders)
 
@@ -99,9 +101,10 @@ def _poles(observability: np.ndarray, orders: range, level: Level) -> Poles:
 
 def _stable(poles: Poles) -> np.ndarray:
     """[K] True where the order below has a pole of much the same frequency, damping and shape."""
-    return (
-        (np.subtract.outer(poles.order, poles.order) == 2)
-        & (np.abs(poles.frequency_hz / poles.frequency_hz[:, None] - 1) < _FREQUENCY_CHANGE)
-        & (np.abs(poles.damping_ratio / poles.damping_ratio[:, None] - 1) < _DAMPING_CHANGE)
-        & (mac(poles.shapes, poles.shapes) > _LEAST_MAC)
-    ).any(1)
+    own, below = np.nonzero(poles.order[:, None] == poles.order + 2)
+    near = np.abs(poles.frequency_hz[below] / poles.frequency_hz[own] - 1) < _FREQUENCY_CHANGE
+    near &= np.abs(poles.damping_ratio[below] / poles.damping_ratio[own] - 1) < _DAMPING_CHANGE
+    own, below = own[near], below[near]
+    unit = poles.shapes / np.linalg.norm(poles.shapes, axis=1, keepdims=True)
+    alike = np.abs((unit[own] * unit[below].conj()).sum(1)) ** 2 > _LEAST_MAC
+    return np.isin(np.arange(len(unit)), own[alike])

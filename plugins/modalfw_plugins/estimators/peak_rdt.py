@@ -1,16 +1,15 @@
 """The paper's estimator: the peak of each response's Welch spectrum, and the decrement of its random decrement."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 from scipy import fft
 from scipy.signal import welch
 
-from modalfw import Decomposition, Mode, Rejected, Setup, Signals
-from modalfw.dsp.responses import modal_responses
+from modalfw import Decomposition, Mode, Rejected, Setup, Signals, option
+from modalfw.dsp import modal_responses
 from modalfw_plugins.classic.decay import fit_decay
-from modalfw_plugins.options import positive_options
 
 _SEGMENT_CYCLES, _SIGNATURE_CYCLES = 128, 60
 _SHORTEST_SEGMENT, _PADDING = 256, 8
@@ -18,13 +17,17 @@ _LONGEST_TRANSFORM = 1 << 20  # beyond this, padding adds only work
 _REACH = 0.1  # of the frequency: how far from a filtered response's mode its peak is sought
 
 
+@dataclass(frozen=True)
+class Options:
+    segment_length: int | None = option(None, "Samples in a Welch segment; by default 128 cycles.", above=0)
+    segment_share: float = option(0.0, "A segment as a share of the response, in place of its length.", above=0)
+
+
 class PeakRdt:
     """Gives no uncertainty. A decomposer's own responses are used; without them, a Wiener filter's."""
 
     def __init__(self, setup: Setup) -> None:
-        options = positive_options("peak-rdt", setup, segment_length=int, segment_share=float)
-        self.segment_length: int | None = options.get("segment_length")
-        self.segment_share: float = options.get("segment_share", 0)
+        self.options = setup.parse(Options)
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
         responses = modal_responses(signals, decomposition.modes)
@@ -49,7 +52,9 @@ class PeakRdt:
 
     def _peak(self, mode: Mode, response: np.ndarray, fs: float) -> float | None:
         automatic = max(min(round(_SEGMENT_CYCLES * fs / mode.frequency_hz), len(response) // 2), _SHORTEST_SEGMENT)
-        segment = min(self.segment_length or ceil(self.segment_share * len(response)) or automatic, len(response))
+        segment = min(
+            self.options.segment_length or ceil(self.options.segment_share * len(response)) or automatic, len(response)
+        )
         padded = max(min(_PADDING * segment, _LONGEST_TRANSFORM), segment)
         # In pieces, since Welch's method holds all of its padded segments at once.
         pieces = np.array_split(response, max(1, min(len(response) // 2**18, len(response) // (8 * segment))))

@@ -1,24 +1,30 @@
 """Feature Propagation (Rossi et al., 2022), as the paper uses it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
-from modalfw import Geometry, Setup
-from modalfw.mechanics.graph import Graph, graph_of
-from modalfw_plugins.options import positive_options
+from modalfw import Geometry, Setup, option
+from modalfw.mechanics import Graph, graph_of
 
 _DENSE_SIZE = 150  # up to here, a dense product is the faster
 _PARALLEL = 1e-2  # sensors within about a degree of each other count as duplicates: their difference is noise
 
 
+@dataclass(frozen=True)
+class Options:
+    iterations: int = option(40, "Steps of diffusion.", above=0)
+
+
 class FeaturePropagation:
-    """Multiplies by D^-1/2 A D^-1/2 and puts back what is known, `iterations` times (an option; 40 by default).
+    """Multiplies by D^-1/2 A D^-1/2 and puts back what is known, `iterations` times.
 
     Supports are known to be zero. At a sensor only the measured direction is known; the others diffuse freely.
     """
 
     def __init__(self, setup: Setup) -> None:
-        self.iterations = positive_options("feature-propagation", setup, iterations=int).get("iterations", 40)
+        self.iterations = setup.parse(Options).iterations
 
     def impute(self, geometry: Geometry, values: np.ndarray) -> np.ndarray:
         count = len(geometry.sensor_nodes)

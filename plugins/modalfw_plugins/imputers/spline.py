@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from modalfw import Geometry, Setup
-from modalfw.mechanics.graph import graph_of
+from modalfw import Geometry
+from modalfw.mechanics import graph_of
 
 _FLAT = 1e-3  # points this close to a line or plane say nothing about the slope across it
 _CHUNK = 1 << 20  # distances held at a time
@@ -14,9 +14,6 @@ class Spline:
 
     Along a line this is the natural cubic spline. Each separate part of the drawing has its own.
     """
-
-    def __init__(self, setup: Setup) -> None:
-        pass
 
     def impute(self, geometry: Geometry, values: np.ndarray) -> np.ndarray:
         graph = graph_of(geometry)

@@ -1,20 +1,14 @@
 """Losses: physics that trains the networks without labels."""
 
-from typing import TYPE_CHECKING
-
 from modalfw import hookimpl
-from modalfw_plugins.lazy import lazy
-
-if TYPE_CHECKING:
-    from modalfw.stages import Factory
 
 
 @hookimpl
-def modalfw_losses() -> "dict[str, Factory]":
+def modalfw_losses() -> dict[str, str]:
     return {
-        "reconstruction": lazy(__name__, "reconstruction:Reconstruction"),
-        "modal-orthogonality": lazy(__name__, "independence:ModalOrthogonality"),
-        "spectral-independence": lazy(__name__, "independence:SpectralIndependence"),
-        "likelihood-support": lazy(__name__, "support:LikelihoodSupport"),
-        "paper-spectral-independence": lazy("modalfw_plugins.decomposers", "paper.loss:PaperSpectralIndependence"),
+        "reconstruction": f"{__name__}.reconstruction:Reconstruction",
+        "modal-orthogonality": f"{__name__}.independence:ModalOrthogonality",
+        "spectral-independence": f"{__name__}.independence:SpectralIndependence",
+        "likelihood-support": f"{__name__}.support:LikelihoodSupport",
+        "paper-spectral-independence": "modalfw_plugins.decomposers.paper.loss:PaperSpectralIndependence",
     }

@@ -4,20 +4,17 @@ import torch
 from torch import Tensor
 
 from modalfw.learning import Prediction
-from modalfw.ops import orthogonality_loss
-from modalfw.ops.checks import check_batch, checked_counts
-from modalfw.ops.plain import without_padding
-from modalfw_plugins.options import WithoutOptions
+from modalfw.ops import check_batch, checked_counts, orthogonality_loss, without_padding
 
 
-class ModalOrthogonality(WithoutOptions):
+class ModalOrthogonality:
     """mean((corr(Q) - I)²). This is the correlation of the responses, not the orthogonality of shapes in the mass."""
 
     def __call__(self, prediction: Prediction) -> Tensor:
         return orthogonality_loss(prediction.responses, mode_counts=prediction.mode_counts, lengths=prediction.lengths)
 
 
-class SpectralIndependence(WithoutOptions):
+class SpectralIndependence:
     """mean((corr(|rfft(Q)|) - I)²): two responses should not share a peak.
 
     Each record is transformed at its own length, so its loss does not depend on the padding of its batch.

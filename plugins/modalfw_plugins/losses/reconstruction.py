@@ -4,10 +4,9 @@ from torch import Tensor
 
 from modalfw.learning import Prediction
 from modalfw.ops import reconstruction_loss
-from modalfw_plugins.options import WithoutOptions
 
 
-class Reconstruction(WithoutOptions):
+class Reconstruction:
     """mean((Φ Q - X)²), for shapes Φ [B,N,P], responses Q [B,P,T] and the measured target X [B,N,T]."""
 
     def __call__(self, prediction: Prediction) -> Tensor:

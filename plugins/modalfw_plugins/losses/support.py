@@ -3,12 +3,10 @@
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from modalfw import PluginError
 from modalfw.learning import Prediction
-from modalfw_plugins.options import WithoutOptions
 
 
-class LikelihoodSupport(WithoutOptions):
+class LikelihoodSupport:
     """Cross-entropy between `extras["gate_logits"]` and `extras["support"]`, weighted by `extras["gate_weights"]`.
 
     All three are [B,P]. The support of a pole found in a part of a record is 1 if the likelihood of the whole record
@@ -16,9 +14,6 @@ class LikelihoodSupport(WithoutOptions):
     """
 
     def __call__(self, prediction: Prediction) -> Tensor:
-        try:
-            logits, support, weights = (prediction.extras[key] for key in ("gate_logits", "support", "gate_weights"))
-        except KeyError as error:
-            raise PluginError(f"The loss 'likelihood-support' needs a stage that predicts {error}.") from None
+        logits, support, weights = prediction.require("gate_logits", "support", "gate_weights")
         losses = binary_cross_entropy_with_logits(logits, support, weights, reduction="none")
         return (losses.sum(1) / weights.sum(1).clamp(min=1)).mean()

@@ -1,12 +1,6 @@
 """Readers: files to records, by suffix."""
 
-from typing import TYPE_CHECKING
-
 from modalfw import hookimpl
-from modalfw_plugins.lazy import lazy
-
-if TYPE_CHECKING:
-    from modalfw.stages import Factory
 
 _SUFFIXES = {
     "npz:NpzReader": (".npz",),
@@ -23,5 +17,5 @@ _SUFFIXES = {
 
 
 @hookimpl
-def modalfw_readers() -> "dict[str, Factory]":
-    return {suffix: lazy(__name__, reader) for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}
+def modalfw_readers() -> dict[str, str]:
+    return {suffix: f"{__name__}.{reader}" for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
+from modalfw.io import check_size
 from modalfw.tables import table_arguments
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.layout import EMPTY_CELLS, HEAD_BYTES, Layout, find_layout, is_number

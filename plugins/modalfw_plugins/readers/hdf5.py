@@ -8,20 +8,20 @@ from typing import Any
 import h5py
 import numpy as np
 
-from modalfw.io.file_errors import parsed_as
-from modalfw_plugins.readers.base import PickingReader
+from modalfw.io import parsed_as
+from modalfw_plugins.readers.base import PickingReader, VariableOptions
 from modalfw_plugins.readers.variables import Variable, own_facts, variable_arguments
 
 _SMALL = 4096  # items in what may be a rate, a unit or a list of names
 
 
 class Hdf5Reader(PickingReader):
-    known_options = ("variable",)
+    declared = VariableOptions
 
     def read(self, path: Path) -> dict[str, Any]:
         with parsed_as("an HDF5 file"), h5py.File(path, "r") as file:
             variables = list(_variables(file, {}, {file.id}))
-            return variable_arguments(variables, self.wanted, self.options.get("variable"), path.suffix.lower())
+            return variable_arguments(variables, self.wanted, self.options.variable, path.suffix.lower())
 
 
 def _variables(group: h5py.Group, inherited: Mapping[str, Any], seen: set[Any]) -> Iterator[Variable]:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from modalfw import InputError
-from modalfw.base.units import quantity_of
-from modalfw.tables import Label
+from modalfw.tables import Label, quantity_of
 
 HEAD_BYTES = 1 << 20
 EMPTY_CELLS = ("", " ", "  ", "-", "--", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")

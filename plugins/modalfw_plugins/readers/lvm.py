@@ -13,10 +13,8 @@ import numpy as np
 import pandas as pd
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.io.file_errors import parsed_as
-from modalfw.tables import Label, Waveform, waveform_arguments
-from modalfw.tables.waveforms import joined
+from modalfw.io import check_size, parsed_as
+from modalfw.tables import Label, Waveform, joined, waveform_arguments
 from modalfw_plugins.readers.base import PickingReader
 
 _HEADER_END = b"***End_of_Header***"

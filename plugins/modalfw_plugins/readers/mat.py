@@ -13,9 +13,8 @@ import numpy as np
 from scipy.io import matlab
 
 from modalfw import InputError, Setup
-from modalfw.base.size_limits import check_size
-from modalfw.io.file_errors import parsed_as
-from modalfw_plugins.readers.base import PickingReader
+from modalfw.io import check_size, parsed_as
+from modalfw_plugins.readers.base import PickingReader, VariableOptions
 from modalfw_plugins.readers.variables import Variable, variable_arguments
 
 _HDF5_VERSION = 2
@@ -25,7 +24,7 @@ _ELEMENT_TYPES = {*range(1, 8), 9, *range(12, 19)}
 
 
 class MatReader(PickingReader):
-    known_options = ("variable",)
+    declared = VariableOptions
 
     def read(self, path: Path) -> dict[str, Any]:
         with parsed_as("a MAT file"), warnings.catch_warnings():
@@ -34,14 +33,14 @@ class MatReader(PickingReader):
             if version == _HDF5_VERSION:
                 from modalfw_plugins.readers.hdf5 import Hdf5Reader
 
-                return Hdf5Reader(Setup(options=self.options)).read(path)
+                return Hdf5Reader(Setup(options=vars(self.options))).read(path)
             size = _unpacked_bytes(path) if version else 0  # for the fields of structs, which are not listed
             check_size(max(size / 8, sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path))))
             content = matlab.loadmat(path, simplify_cells=True)
         variables = list(_variables(content, "", {}))
         if not variables and "__function_workspace__" in content:
             raise InputError("It holds a MATLAB table or object, which only MATLAB reads; save plain arrays.")
-        return variable_arguments(variables, self.wanted, self.options.get("variable"), ".mat")
+        return variable_arguments(variables, self.wanted, self.options.variable, ".mat")
 
 
 def _unpacked_bytes(path: Path) -> int:

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.io.file_errors import parsed_as
-from modalfw.tables import Label, Waveform, waveform_arguments
-from modalfw.tables.waveforms import joined
+from modalfw.io import check_size, parsed_as
+from modalfw.tables import Label, Waveform, joined, waveform_arguments
 from modalfw_plugins.readers.base import PickingReader
 
 _INSTRUMENTS = dict.fromkeys("HLPN", "") | {"K": "temperature", "D": "load", "S": "load"}  # by the channel's code

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.io.file_errors import parsed_as
-from modalfw.tables import Label, table_arguments
-from modalfw.tables.objects import matrix_arguments
+from modalfw.io import check_size, parsed_as
+from modalfw.tables import Label, matrix_arguments, table_arguments
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.splitting import Pieces, split_npy
 

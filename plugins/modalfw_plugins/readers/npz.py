@@ -3,19 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from modalfw import InputError, Setup
-from modalfw.base.arrays import read_only
-from modalfw.data.geometry import GEOMETRY_FIELDS
-from modalfw.io.npz import load_arrays
+from modalfw import InputError
+from modalfw.dsp import read_only
+from modalfw.io import GEOMETRY_FIELDS, load_arrays
 from modalfw_plugins.readers.splitting import Pieces, split_npz
 
 _FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "places", "start_time", "temperature")
 
 
 class NpzReader:
-    def __init__(self, setup: Setup) -> None:
-        pass
-
     def split(self, path: Path, rows: int) -> Pieces:
         return split_npz(path, rows)
 

@@ -8,8 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.io.file_errors import parsed_as
+from modalfw.io import check_size, parsed_as
 from modalfw.tables import Label, table_arguments
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.splitting import Pieces, split_parquet

@@ -13,9 +13,7 @@ from typing import IO
 import numpy as np
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.data.geometry import GEOMETRY_FIELDS
-from modalfw.io.file_errors import parsed_as
+from modalfw.io import GEOMETRY_FIELDS, check_size, parsed_as
 
 Pieces = Iterator[tuple[int, bytes]]
 

@@ -8,10 +8,8 @@ import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.base.units import SECONDS, plain
-from modalfw.io.file_errors import parsed_as
-from modalfw.tables import Label, Waveform, waveform_arguments
+from modalfw.io import check_size, parsed_as
+from modalfw.tables import SECONDS, Label, Waveform, plain, waveform_arguments
 from modalfw_plugins.readers.base import PickingReader
 from modalfw_plugins.readers.variables import stated_rate
 

@@ -6,11 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from modalfw import InputError, Record
-from modalfw.base.size_limits import check_size
-from modalfw.base.units import SECONDS, plain
-from modalfw.io.drawings.universal import NODE_SETS, UniversalFile, from_sets
-from modalfw.tables import Label, Waveform, waveform_arguments
-from modalfw.tables.choice import listed
+from modalfw.io import NODE_SETS, UniversalFile, check_size, from_sets
+from modalfw.tables import SECONDS, Label, Waveform, listed, plain, waveform_arguments
 from modalfw_plugins.readers.base import PickingReader
 
 _TIME_RESPONSE, _GENERAL, _TIME_AXIS = 1, 0, 17

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from modalfw import InputError
-from modalfw.base.size_limits import check_size
-from modalfw.tables import Label, Waveform, waveform_arguments
-from modalfw.tables.choice import Wanted, listed
-from modalfw.tables.objects import upright
+from modalfw.io import check_size
+from modalfw.tables import Label, Wanted, Waveform, listed, upright, waveform_arguments
 
 _RATES: tuple[str, ...] = ("fs", "fshz", "samplerate", "samplingrate", "sampleratehz", "samplingratehz")
 _RATES += ("samplingfrequency", "samplefrequency", "samplingfreq", "sfreq", "fsamp", "srate", "sr", "rate")

@@ -3,10 +3,9 @@
 import numpy as np
 
 from modalfw import Geometry, Mode
-from modalfw_plugins.options import WithoutOptions
 
 
-class KeepImputed(WithoutOptions):
+class KeepImputed:
     """Reports the imputer's shapes as they are."""
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:

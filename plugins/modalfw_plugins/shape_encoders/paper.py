@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from modalfw import Geometry, InputError, Mode, Setup
+from modalfw import Geometry, InputError, Mode
 
 
 class PaperShapes:
     """Reports the shapes that the decomposer's network gave with its responses."""
-
-    def __init__(self, setup: Setup) -> None:
-        pass
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:
         if any(mode.shape is None for mode in modes):

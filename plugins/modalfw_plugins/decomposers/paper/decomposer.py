@@ -8,7 +8,7 @@ from scipy import fft
 from torch import nn
 
 from modalfw import Decomposition, Geometry, InputError, Mode, ModelError, Setup, Signals
-from modalfw.learning import Example, Prediction
+from modalfw.learning import Example, Prediction, padded_batch
 from modalfw.weights import load_network, weights_file
 from modalfw_plugins.decomposers.paper.batch import Batch, make_example
 from modalfw_plugins.decomposers.paper.loss import published_weights
@@ -16,23 +16,21 @@ from modalfw_plugins.decomposers.paper.networks import NETWORKS
 from modalfw_plugins.decomposers.paper.options import Options
 from modalfw_plugins.decomposers.paper.window import Window, strongest_window
 
-NAME = "paper"
-
 
 class PaperDecomposer:
     """Always gives P modes, whether or not the record has them. No weights are shipped: `modalfw fit` makes them."""
 
     def __init__(self, setup: Setup) -> None:
-        self.options = Options.checked(setup.options)
+        self.options = setup.parse(Options)
         if setup.imputer is None:
             raise InputError("The decomposer 'paper' needs an imputer in its setup; modalfw.Engine gives it one.")
         if self.options.backend == "dgl" and torch.device(setup.device).type != "cpu":
             raise InputError("The back end 'dgl' runs only on the CPU; use paper.backend=torch on other devices.")
         self.imputer = setup.imputer
         self.loss_weights = published_weights(self.options.independence)
-        self.network = load_network(self._build, NAME, setup)
-        stored = setup.model is not None and weights_file(setup.model, NAME).exists()
-        self._has_weights = stored or "untrained_seed" in setup.options
+        self.network = load_network(self._build, setup.name, setup)
+        stored = setup.model is not None and weights_file(setup.model, setup.name).exists()
+        self._has_weights = stored or setup.untrained_seed is not None
 
     def decompose(self, signals: Signals) -> Decomposition:
         if not self._has_weights:
@@ -63,7 +61,18 @@ class PaperDecomposer:
         """As published, the target is the propagated field, not the measured channels alone."""
         self._has_weights |= self.network.training
         batch, shapes, responses = self._run(examples)
-        return Prediction(shapes, responses.contiguous(), batch.field, node_counts=batch.node_counts)
+        places = padded_batch(
+            [{key: one[key] for key in ("positions", "directions")} for one in examples], shapes.device
+        )
+        return Prediction(
+            shapes,
+            responses.contiguous(),
+            batch.field,
+            node_counts=batch.node_counts,
+            fs=shapes.new_full((len(shapes),), self.options.rate_hz),
+            positions=places["positions"],
+            directions=places["directions"],
+        )
 
     def _run(self, examples: Sequence[Example]) -> tuple[Batch, torch.Tensor, torch.Tensor]:
         batch = Batch.of(examples, next(self.network.parameters()))
@@ -73,7 +82,9 @@ class PaperDecomposer:
     def _example(self, signals: Signals, window: Window) -> Example:
         geometry, axis = _geometry(signals)
         spread = self.imputer.impute(geometry, np.eye(len(window.values)))[..., axis].T
-        return make_example(geometry, window.values, spread)
+        positions = torch.tensor(geometry.nodes, dtype=torch.float32)
+        places = {"positions": positions, "directions": torch.eye(3)[axis].repeat(len(positions), 1)}
+        return make_example(geometry, window.values, spread) | places
 
     def _build(self) -> nn.Module:
         options = self.options

@@ -4,9 +4,7 @@ import torch
 from torch import Tensor
 
 from modalfw.learning import Prediction
-from modalfw.ops import orthogonality_loss
-from modalfw.ops.plain import without_padding
-from modalfw_plugins.options import WithoutOptions
+from modalfw.ops import orthogonality_loss, without_padding
 
 TRANSFORM_LENGTH = 1024
 
@@ -16,7 +14,7 @@ def published_weights(independence: bool) -> dict[str, float]:
     return {"reconstruction": 10.0, "modal-orthogonality": weight, "paper-spectral-independence": weight}
 
 
-class PaperSpectralIndependence(WithoutOptions):
+class PaperSpectralIndependence:
     """mean((corr(|rfft(Q, n=1024)|) - I)²): `spectral-independence` on the first 1,024 samples, as published."""
 
     def __call__(self, prediction: Prediction) -> Tensor:

@@ -2,13 +2,8 @@
 
 from typing import Any
 
-from modalfw import Setup
-
 
 class PaperPreset:
-    def __init__(self, setup: Setup) -> None:
-        pass
-
     def settings(self) -> dict[str, Any]:
         return {
             "imputer": "feature-propagation",

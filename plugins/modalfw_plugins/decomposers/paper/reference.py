@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from modalfw.io.dgl import import_dgl
+from modalfw.io import import_dgl
 from modalfw_plugins.decomposers.paper.batch import Batch
 from modalfw_plugins.decomposers.paper.mlp import Mlp
 from modalfw_plugins.decomposers.paper.networks import unit_peaks

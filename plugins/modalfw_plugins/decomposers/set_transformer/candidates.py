@@ -4,9 +4,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from modalfw import Mode, Signals
-from modalfw.data.mode import collinearity, mac
-from modalfw.dsp import channel_scales, outer_products
+from modalfw import Mode, Signals, mac
+from modalfw.dsp import channel_scales, collinearity, outer_products
 from modalfw_plugins.decomposers.set_transformer.bands import Octave, octaves
 from modalfw_plugins.decomposers.set_transformer.poles import BandPoles, band_poles
 

@@ -1,36 +1,36 @@
 """The `set-transformer` plugin."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
 
-from modalfw import Decomposition, InputError, Rejected, Setup, Signals
+from modalfw import Decomposition, Rejected, Setup, Signals, option
 from modalfw.learning import Example, Prediction
 from modalfw.weights import load_network
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.network import GateNetwork, relations
 from modalfw_plugins.decomposers.set_transformer.verdicts import objections, pooled, reasons
 
-NAME = "set-transformer"
-SHIPPED = Path(__file__).parent
-_GATE = 0.4  # under a half, since the estimator can still drop a mode but never add one
+SHIPPED = Path(__file__).with_name("set-transformer.safetensors")
+
+
+@dataclass(frozen=True)
+class Options:
+    # Under a half, since the estimator can still drop a mode but never add one.
+    gate: float = option(0.4, "The least confidence of a mode. Lower it to see doubtful ones.", least=0, most=1)
+    rule: Literal["network", "threshold"] = option("network", "threshold judges by fixed limits on the features.")
+    teacher: str = option("likelihood", "The estimator whose verdicts on whole records train the gates.")
 
 
 class SetTransformerDecomposer:
-    """Options: `gate` is the least confidence that makes a mode; `rule="threshold"` judges by fixed limits."""
-
     def __init__(self, setup: Setup) -> None:
-        self.rule, self.gate = setup.options.get("rule", "network"), setup.options.get("gate", _GATE)
-        for key in setup.options.keys() - {"rule", "gate", "untrained_seed"}:
-            raise InputError(f"{NAME} has no option {key!r}; its options are gate, rule and untrained_seed.")
-        if self.rule not in ("network", "threshold"):
-            raise InputError(f"The rule of {NAME} is 'network' or 'threshold', not {self.rule!r}.")
-        if not (isinstance(self.gate, int | float) and 0 <= self.gate <= 1):
-            raise InputError(f"The gate of {NAME} is a number from 0 to 1, not {self.gate!r}.")
-        self.network = load_network(GateNetwork, NAME, setup, SHIPPED)
+        options = setup.parse(Options)
+        self.rule, self.gate, self._teacher = options.rule, options.gate, setup.start("estimator", options.teacher)
+        self.network = load_network(GateNetwork, setup.name, setup, SHIPPED)
         self.loss_weights = {
             "likelihood-support": 1.0,
             "reconstruction": 0.1,
@@ -70,7 +70,7 @@ class SetTransformerDecomposer:
     ) -> list[Example]:
         from modalfw_plugins.decomposers.set_transformer.examples import make_examples
 
-        return make_examples(signals, rng)
+        return make_examples(signals, self._teacher, rng)
 
     def predict(self, examples: Sequence[Example]) -> Prediction:
         from modalfw_plugins.decomposers.set_transformer.prediction import predict

@@ -12,10 +12,9 @@ from scipy import fft
 from scipy.special import expit
 
 from modalfw import Mode, Signals
-from modalfw.data.signals import MIN_SAMPLES
-from modalfw.dsp import channel_scales
-from modalfw.dsp.responses import modal_responses
+from modalfw.dsp import channel_scales, modal_responses
 from modalfw.learning import Example
+from modalfw.stages import MIN_SAMPLES, Estimator
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.network import relations
 from modalfw_plugins.decomposers.set_transformer.support import paired, supported_modes
@@ -26,8 +25,8 @@ _KEPT_CHANNELS = 8
 _FINER = 6  # times the rate, for interpolating
 
 
-def make_examples(signals: Signals, rng: np.random.Generator) -> list[Example]:
-    supported, doubtful = supported_modes(signals)
+def make_examples(signals: Signals, teacher: Estimator, rng: np.random.Generator) -> list[Example]:
+    supported, doubtful = supported_modes(signals, teacher)
     examples = []
     for number in range(VIEWS):
         view, channels = _view(signals, [mode.frequency_hz for mode in supported], rng, whole=number == 0)
@@ -90,7 +89,9 @@ def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, who
     if filtered or rng.random() < 0.5:
         loudness = np.sqrt(np.mean(values**2)) * 10 ** rng.uniform(*((-2.7, -1) if filtered else (-2, 0.3)))
         values += np.float32(loudness) * rng.standard_normal(values.shape, np.float32)
-    return Signals(values, signals.fs, signals.missing[part]), channels
+    return Signals(
+        values, signals.fs, signals.missing[part], signals.geometry and signals.geometry.pick(channels)
+    ), channels
 
 
 def _separated(view: Signals, found: Candidates, modes: list[Mode], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -107,7 +108,13 @@ def _separated(view: Signals, found: Candidates, modes: list[Mode], rng: np.rand
     stretch = Signals(values / values.std(), length / view.duration_s, np.zeros(len(values), bool))
     modes = [replace(mode, complex_shape=mode.complex_shape[channels] / scales) for mode in modes]
     responses = modal_responses(stretch, modes)
-    return {
+    places = {}
+    if geometry := view.geometry and view.geometry.pick(channels):
+        places = {"positions": geometry.nodes[geometry.sensor_nodes], "directions": geometry.sensor_directions}
+    return places | {
+        "fs": np.array(stretch.fs),
+        "frequencies_hz": found.cycles / view.duration_s,
+        "damping_ratios": found.damping,
         "shapes": np.array([mode.sensor_shape for mode in modes]).T,
         "responses": responses,
         "target": stretch.values.T,

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modalfw.data.mode import mac
+from modalfw import mac
 from modalfw_plugins.decomposers.set_transformer.candidates import FEATURES, Candidates
 
 RELATIONS = 6

@@ -29,5 +29,10 @@ def predict(network: GateNetwork, examples: Sequence[Example]) -> Prediction:
         node_counts=node_counts,
         mode_counts=mode_counts,
         lengths=lengths,
+        fs=batch["fs"],
+        frequencies_hz=batch["frequencies_hz"],
+        damping_ratios=batch["damping_ratios"],
+        positions=batch.get("positions"),
+        directions=batch.get("directions"),
         extras={"gate_logits": logits, "support": batch["support"], "gate_weights": batch["weights"]},
     )

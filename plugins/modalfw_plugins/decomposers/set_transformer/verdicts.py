@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalfw.data.mode import mac
+from modalfw import mac
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates
 
 # A measure, the side and value beyond which it speaks against a mode, and what that means. The measures and values

@@ -12,7 +12,6 @@ from modalfw_plugins.estimators.likelihood.judging import fault, is_doubtful, is
 from modalfw_plugins.estimators.likelihood.scene import Scene
 from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
-from modalfw_plugins.options import WithoutOptions
 
 _CLEAR_DB = 8.0
 _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak
@@ -20,7 +19,7 @@ _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load
 _MOST_MISSING = 0.002  # share of the record; more would distort a periodogram
 
 
-class Likelihood(WithoutOptions):
+class Likelihood:
     """Frequency, damping and their standard deviations by maximum likelihood, under a steady or a changing load."""
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from modalfw import Mode
-from modalfw.data.mode import mac
+from modalfw import Mode, mac
 from modalfw.dsp import ResonanceFit
 from modalfw_plugins.estimators.likelihood.scene import Scene
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from modalfw import Mode
-from modalfw.data.mode import aligned
-from modalfw.dsp import ResonanceFit
+from modalfw.dsp import ResonanceFit, aligned
 from modalfw_plugins.estimators.likelihood.scene import Scene
 
 _CLOSE = 5.0  # summed half-widths between two modes

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from modalfw import Geometry
-from modalfw.mechanics.graph import graph_of
-from modalfw.mechanics.nominal import Model, nominal_models
+from modalfw.mechanics import Model, graph_of, nominal_models
 
 _LEAST_SIZE, _MOST_SIZE, _LEAST_STEPS, _MOST_STEPS = 18, 24, 2, 8
 

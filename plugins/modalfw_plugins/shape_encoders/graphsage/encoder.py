@@ -1,44 +1,45 @@
 """The `graphsage` shape encoder."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
+from typing import Literal
 
 import numpy as np
 import torch
 
-from modalfw import Decomposition, Geometry, InputError, Mode, Setup, Signals
+from modalfw import Decomposition, Geometry, Mode, Setup, Signals, option
 from modalfw.learning import Example, Prediction
-from modalfw.mechanics.graph import graph_of
+from modalfw.mechanics import graph_of
 from modalfw.weights import load_network
-from modalfw_plugins.imputers.feature_propagation import FeaturePropagation
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
 from modalfw_plugins.shape_encoders.graphsage.lessons import hidden_sensor_examples, predict_hidden
 from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork
 from modalfw_plugins.shape_encoders.graphsage.prior import likeliest_coefficients
 
-NAME = "graphsage"
-RULES = ("network", "prior")
+SHIPPED = Path(__file__).with_name("graphsage.safetensors")
+
+
+@dataclass(frozen=True)
+class Options:
+    rule: Literal["network", "prior"] = option("network", "prior puts a fixed rule in the network's place.")
 
 
 class GraphSageEncoder:
     """Each mode as a sum of the modes of nominal elastic models, under a prior that a network writes.
 
-    The option `rule="prior"` puts a fixed rule in the network's place. Axes that no sensor observes are zero.
+    Axes that no sensor observes are zero.
     """
 
     loss_weights: Mapping[str, float] = MappingProxyType({"reconstruction": 1.0})
 
     def __init__(self, setup: Setup) -> None:
-        for key in setup.options.keys() - {"rule", "untrained_seed"}:
-            raise InputError(f"{NAME} has no option {key!r}; its options are rule and untrained_seed.")
-        self.rule = setup.options.get("rule", "network")
-        if self.rule not in RULES:
-            raise InputError(f"The rule of {NAME} is {' or '.join(RULES)}, not {self.rule!r}.")
-        self.network = load_network(ShapeNetwork, NAME, setup, Path(__file__).parent)
+        self.rule = setup.parse(Options).rule
+        self.network = load_network(ShapeNetwork, setup.name, setup, SHIPPED)
         self.device = setup.device
-        self.imputer = setup.imputer or FeaturePropagation(Setup())
+        self.imputer = setup.imputer or setup.start("imputer", "feature-propagation")
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:
         if not modes:
@@ -61,7 +62,7 @@ class GraphSageEncoder:
         if signals.geometry is None or len(signals.geometry.sensor_nodes) < 2:
             return []
         modes = sorted(find_modes(signals).modes, key=lambda mode: mode.frequency_hz)
-        return hidden_sensor_examples(signals.geometry, Readings.of(modes), self.imputer, rng) if modes else []
+        return hidden_sensor_examples(signals.geometry, modes, self.imputer, rng) if modes else []
 
     def predict(self, examples: Sequence[Example]) -> Prediction:
         return predict_hidden(self.network, examples)

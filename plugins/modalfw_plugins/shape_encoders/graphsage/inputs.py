@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from modalfw import Geometry, Mode
-from modalfw.mechanics.graph import Graph, graph_of, supports
+from modalfw.mechanics import Graph, graph_of, supports
 from modalfw_plugins.shape_encoders.graphsage.bases import Bases
 
 JOINT_FEATURES = 12

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from modalfw import Geometry
+from modalfw import Geometry, Mode
 from modalfw.learning import Example, Prediction, padded_batch
-from modalfw.mechanics.graph import graph_of
-from modalfw.simulation.draws import log_uniform
-from modalfw.simulation.sensing import spread_out
+from modalfw.mechanics import graph_of
+from modalfw.simulation import log_uniform, spread_out
 from modalfw.stages import Imputer
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
@@ -22,8 +21,9 @@ _ERROR_FLOOR, _EVENNESS = 5e-5, 0.9
 
 
 def hidden_sensor_examples(
-    geometry: Geometry, readings: Readings, imputer: Imputer, rng: np.random.Generator
+    geometry: Geometry, found: Sequence[Mode], imputer: Imputer, rng: np.random.Generator
 ) -> list[Example]:
+    readings, dampings = Readings.of(found), np.array([mode.damping_ratio for mode in found])
     count, examples = len(geometry.sensor_nodes), []
     for _ in range(_LAYOUTS if count > 1 else 0):
         wanted = round(log_uniform(rng, 3.5, 20) if rng.random() < 0.9 else rng.uniform(0.6, 3.5))
@@ -37,7 +37,14 @@ def hidden_sensor_examples(
         noticed[: rng.integers(1, 4) * (rng.random() < 0.08)] = False  # as when a band leaves out the lowest
         modes = np.flatnonzero(noticed)[:_MOST_MODES]
         if len(hidden) and len(modes):
-            examples.append(_example(geometry, sparse, readings, modes, visible, hidden, imputer, rng))
+            physics = {
+                "frequencies_hz": readings.frequencies_hz[modes],
+                "damping_ratios": dampings[modes],
+                "positions": geometry.nodes[geometry.sensor_nodes[hidden]],
+                "directions": geometry.sensor_directions[hidden],
+            }
+            example = _example(geometry, sparse, readings, modes, visible, hidden, imputer, rng)
+            examples.append(example | {key: torch.tensor(array, dtype=torch.float32) for key, array in physics.items()})
     return examples
 
 
@@ -105,4 +112,15 @@ def predict_hidden(network: ShapeNetwork, examples: Sequence[Example]) -> Predic
     errors = (shapes.detach() - batch["hidden_values"]).square().sum(2) / hidden.unsqueeze(1)
     weights = (errors + _ERROR_FLOOR) ** (-_EVENNESS / 2)
     target = batch["hidden_values"] * weights.unsqueeze(2)
-    return Prediction(shapes.mT, torch.diag_embed(weights), target.mT, hidden, modes, modes)
+    return Prediction(
+        shapes.mT,
+        torch.diag_embed(weights),
+        target.mT,
+        node_counts=hidden,
+        mode_counts=modes,
+        lengths=modes,
+        frequencies_hz=batch["frequencies_hz"],
+        damping_ratios=batch["damping_ratios"],
+        positions=batch["positions"],
+        directions=batch["directions"],
+    )

@@ -42,6 +42,7 @@ class Revision(nn.Module):
         self.context = nn.Linear(3 * width, width, bias=False)
         self.mix = nn.Linear(width, width)
         self.variance = nn.Linear(width, 1)
+        self.variance.bias.requires_grad_(False)  # stored, but without effect: a softmax ignores a common shift
         self.shortcut = nn.Linear(features, 1, bias=False)
         nn.init.zeros_(self.shortcut.weight)
         self.noise = nn.Linear(width, 2)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from modalfw import Record
-from modalfw.simulation import LOADS, STRUCTURES, simulate
-from modalfw.simulation.draws import log_uniform, one_of
+from modalfw.simulation import LOADS, STRUCTURES, log_uniform, one_of, simulate
 from modalfw.training import Settings
 
 RECORDS = 2100

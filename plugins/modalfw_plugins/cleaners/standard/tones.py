@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from modalfw.pipeline.cleaning.rhythm import find_comb
+from modalfw_plugins.cleaners.standard.rhythm import find_comb
 
 _REACH = 16  # bins on either side of a line
 _WANDER_REACHES = (16, 64, 256)

@@ -1,18 +1,16 @@
 """From a record to the signals that plugins see: faulty channels, gaps, spikes, drift and steady tones taken out."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from modalfw.base.arrays import read_only
-from modalfw.base.errors import InputError
-from modalfw.base.units import in_one_unit
-from modalfw.data.record import Record
-from modalfw.data.signals import MIN_SAMPLES, Signals
-from modalfw.pipeline.cleaning.channels import Channel, prepare_channel
-from modalfw.pipeline.cleaning.tones import find_tones, remove_tones
+from modalfw import Cleaned, InputError, Record, Signals
+from modalfw.dsp import read_only
+from modalfw.tables import in_one_unit
+from modalfw_plugins.cleaners.length import require_length
+from modalfw_plugins.cleaners.standard.channels import Channel, prepare_channel
+from modalfw_plugins.cleaners.standard.tones import find_tones, remove_tones
 
 _MAX_OWN_GAPS = 0.25  # of the record; a gap in one channel costs all channels that stretch
 _BRIDGED = 3  # gaps of up to this many samples are only interpolated
@@ -20,18 +18,14 @@ _DITHER = 3e-6  # of a channel's size; it hides the patterns of rounding in comp
 _LISTED = 3  # stretches named in one warning
 
 
-@dataclass(frozen=True)
-class Cleaned:
-    signals: Signals
-    kept: np.ndarray  # [record's channels] True for those in `signals`
-    scale: float  # the record's unit per unit of `signals`
-    harmonics_hz: tuple[float, ...]
-    warnings: tuple[str, ...]
+class StandardCleaner:
+    def clean(self, record: Record) -> Cleaned:
+        return clean(record)
 
 
 def clean(record: Record) -> Cleaned:
     """Prepare a record for the decomposer, and say in `warnings` what was changed."""
-    _require_length(len(record.acceleration), record.fs, "The record has")
+    require_length(len(record.acceleration), record.fs, "The record has")
     channels = list(map(prepare_channel, record.acceleration.T, record.unit_factors))
     faults = _faults(channels)
     kept = np.array([fault is None for fault in faults])
@@ -49,7 +43,7 @@ def clean(record: Record) -> Cleaned:
     for channel in channels:
         for start, stop in channel.gaps[channel.gaps[:, 1] - channel.gaps[:, 0] > _BRIDGED]:
             missing[start:stop] = True
-    _require_length(int((~missing).sum()), record.fs, "Outside its gaps, the record has")
+    require_length(int((~missing).sum()), record.fs, "Outside its gaps, the record has")
 
     scale = float(np.hypot.reduce([channel.size for channel in channels]) / np.sqrt(len(channels)))
     rows = np.empty((len(channels), len(missing)), np.float32)
@@ -71,14 +65,6 @@ def clean(record: Record) -> Cleaned:
 @lru_cache(maxsize=1)
 def _dither(length: int) -> np.ndarray:
     return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
-
-
-def _require_length(samples: int, fs: float, subject: str) -> None:
-    if samples < MIN_SAMPLES:
-        raise InputError(
-            f"{subject} {samples} samples ({samples / fs:g} s); it needs at least {MIN_SAMPLES} "
-            f"({MIN_SAMPLES / fs:g} s at {fs:g} Hz), and ten cycles of the lowest mode."
-        )
 
 
 def _faults(channels: list[Channel]) -> list[str | None]:
