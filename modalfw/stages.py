@@ -40,6 +40,7 @@ class Cleaned:
     scale: float = 1.0  # the record's unit per unit of `signals`
     harmonics_hz: tuple[float, ...] = ()  # of the tones that were taken out
     warnings: tuple[str, ...] = ()  # what was changed
+    ground_channels: tuple[int, ...] = ()  # those in `signals.ground`; the engine moves them there
 
 
 class Stabilisation(NamedTuple):

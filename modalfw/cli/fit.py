@@ -49,6 +49,7 @@ def fit(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    ground: shared.Ground = None,
     cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
@@ -85,7 +86,7 @@ def fit(
     plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
     processes = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
     with _among(processes, device) as (device, leads):
-        inputs = Inputs(paths, fs, geometry, options, channels)
+        inputs = Inputs(paths, fs, geometry, options, channels, ground)
         if not inputs.files:
             finish(0, len(inputs.failed))
         engine = shared.start_engine(plugins.pop("options", {}), **plugins, model=model, device=device)

@@ -27,6 +27,7 @@ def identify(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    ground: shared.Ground = None,
     band: shared.Band = None,
     cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
@@ -51,7 +52,7 @@ def identify(
     from modalfw.fleet.run import Run
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
-    inputs = Inputs(paths, fs, geometry, options, channels)
+    inputs = Inputs(paths, fs, geometry, options, channels, ground)
     if not inputs.files:
         finish(0, len(inputs.failed))
     runner = _runner(workers, scheduler, len(inputs.files))

@@ -24,9 +24,10 @@ class Inputs:
         geometry: Path | None,
         options: dict[str, dict[str, Any]],
         channels: list[str] | None = None,
+        ground: list[str] | None = None,
     ) -> None:
         arguments = {"fs": None if fs is None else checked_rate(fs), "geometry": geometry and read_geometry(geometry)}
-        self.reading = Reading(arguments | {"channels": channels or None}, options)
+        self.reading = Reading(arguments | {"channels": channels or None, "ground": ground or None}, options)
         self._geometry_file = geometry and geometry.resolve()
         self.failed: set[Path] = set()
         unique: dict[Path, Path] = {}

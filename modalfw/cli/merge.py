@@ -24,6 +24,7 @@ def merge(
     ] = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    ground: shared.Ground = None,
     band: shared.Band = None,
     cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
@@ -47,7 +48,7 @@ def merge(
     from modalfw.studies import merging
 
     options, outputs, target = shared.plugin_options(option), output_kinds(report, export), out / "merged.json"
-    inputs = Inputs(with_results(paths, target), fs, geometry, options, channels)
+    inputs = Inputs(with_results(paths, target), fs, geometry, options, channels, ground)
     if target.exists() and not _is_merged(target):
         raise InputError(f"{target} was not written by merge; move it, or choose another --out.")
     given = {path.resolve() for path in (*paths, geometry) if path}

@@ -21,6 +21,10 @@ GeometryFile = Annotated[
 Channels = Annotated[
     list[str] | None, typer.Option(metavar="LIST", help="Only these: names, patterns or numbers, as in west,deck*,4-6.")
 ]
+Ground = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LIST", help="The channels that measure the supports' motion, as --channels."),
+]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for files that state none.")]
 Band = Annotated[tuple[float, float] | None, typer.Option(metavar="LO HI", help="Keep the modes between these Hz.")]
 CleanerName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: standard.")]

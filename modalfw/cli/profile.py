@@ -39,6 +39,7 @@ def profile(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    ground: shared.Ground = None,
     cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
     decomposer: shared.DecomposerName = None,
@@ -63,7 +64,7 @@ def profile(
     if not 0 <= seconds < float("inf"):
         raise InputError(f"--seconds must be a finite time of 0 or more, not {seconds}.")
     options = shared.plugin_options(option)
-    inputs = Inputs(paths or [], fs, geometry, options, channels)
+    inputs = Inputs(paths or [], fs, geometry, options, channels, ground)
     if trace:
         if trace.is_dir() or trace.resolve() in inputs.protected:
             raise InputError(f"The trace cannot replace {trace}, which is a folder or an input.")

@@ -41,6 +41,7 @@ def track(
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
     channels: shared.Channels = None,
+    ground: shared.Ground = None,
     band: shared.Band = None,
     cleaner: shared.CleanerName = None,
     decomposer: shared.DecomposerName = None,
@@ -65,7 +66,7 @@ def track(
     if window is not None:
         checked_window(window)
     options, paths = shared.plugin_options(option), with_results(paths)
-    inputs = Inputs(paths, fs, geometry, options, channels)
+    inputs = Inputs(paths, fs, geometry, options, channels, ground)
     files = in_series_order(_without_outputs(inputs.files, out), paths)
     if not files:
         finish(0, len(inputs.failed) or 1)
@@ -80,7 +81,7 @@ def track(
         device=device,
     )
     settings = {} if all(map(is_stored, files)) else analysis_settings(engine.produced_by) | {"window": window}
-    reading = repr((fs, channels, temperature, geometry and geometry.name, options))
+    reading = repr((fs, channels, temperature, geometry and geometry.name, options) + ((ground,) if ground else ()))
     update = Update(make_folder(out), files, baseline, settings, reading)
     read = partial(_read_with_temperature, inputs.reading, temperature) if temperature else inputs.read
 

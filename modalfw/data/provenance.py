@@ -20,6 +20,7 @@ def describe_record(record: Record) -> dict[str, Any]:
         "channel_names": list(record.channel_names),
         "units": record.units and list(record.units),
         "places": record.places and list(record.places),
+        "ground_channels": list(record.ground_channels),
         "start_time": record.start_time,
         "temperature": record.temperature,
         "checksum": _checksum(record),

@@ -38,6 +38,7 @@ class Record:
     channel_names: tuple[str, ...]
     units: tuple[str, ...] | None
     places: tuple[str, ...] | None  # each channel's node and direction as its file numbers them, such as `12-Z`
+    ground_channels: tuple[int, ...]  # zero-based; they measure the supports' motion, which is then the known load
     start_time: str | None
     temperature: float | None
     name: str
@@ -58,6 +59,7 @@ class Record:
         channel_names: Any = None,
         units: Any = None,
         places: Any = None,
+        ground_channels: Any = None,
         start_time: Any = None,
         temperature: Any = None,
         name: str = "record",
@@ -84,6 +86,7 @@ class Record:
             channel_names=names,
             units=units,
             places=None if places is None else _labels("places", places, count),
+            ground_channels=_ground_channels(ground_channels, names),
             start_time=None if start_time is None else str(start_time),
             temperature=None if temperature is None else _mean_temperature(temperature),
             name=name,
@@ -103,6 +106,7 @@ class Record:
         """The fields of the `.npz` format, which are also this class's arguments."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         del values["name"], values["warnings"], values["geometry"]
+        values["ground_channels"] = self.ground_channels or None
         values |= vars(self.geometry) if self.geometry else {}
         for optional in ("constraints", "node_numbers") if self.geometry else ():
             if not len(values[optional]):
@@ -122,6 +126,7 @@ class Record:
             channel_names=[self.channel_names[i] for i in chosen],
             units=self.units and [self.units[i] for i in chosen],
             places=self.places and [self.places[i] for i in chosen],
+            ground_channels=[new for new, old in enumerate(chosen) if old in self.ground_channels],
             **(vars(self.geometry.pick(chosen)) if self.geometry else {}),
         )
 
@@ -177,6 +182,21 @@ def agreed_rate(given: Any, stated: Any) -> Any:
     if not math.isclose(given, stated, rel_tol=_RATE_TOLERANCE):
         raise InputError(f"--fs says {given:g} Hz, but the file says {stated:g} Hz; leave out --fs.")
     return given
+
+
+def _ground_channels(given: Any, names: Sequence[str]) -> tuple[int, ...]:
+    """From positions, or from names and patterns as in `Record.pick`."""
+    if given is None or not np.size(given):
+        return ()
+    try:
+        ground = picked(
+            wanted_channels(given.ravel().tolist() if isinstance(given, np.ndarray) else given) or (), names
+        )
+    except InputError as error:
+        raise InputError(f"The ground channels cannot be found. {error}") from error
+    if len(ground) == len(names):
+        raise InputError("Every channel is a ground channel; at least one must be on the structure.")
+    return tuple(sorted(ground))
 
 
 def _mean_temperature(temperature: Any) -> float | None:

@@ -62,7 +62,8 @@ class Result:
         if record is None:
             raise InputError("A stored result holds no signals; pass its record as well.")
         check_record(record, self.source)
-        return record
+        ground = tuple(self.source.get("ground_channels", ()))
+        return record if record.ground_channels == ground else record.replace(ground_channels=ground)
 
     def measured_nodes(self, mode: Mode) -> np.ndarray:
         """[N] True where a sensor gave this mode a value. The shape at the other nodes is inferred."""

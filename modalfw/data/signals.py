@@ -23,6 +23,7 @@ class Signals:
     fs: float  # Hz
     missing: np.ndarray  # [T] True where some channel's sample was absent or a spike, and is filled in
     geometry: Geometry | None = None  # its sensors are these S channels
+    ground: np.ndarray | None = None  # [T, G] the supports' acceleration, on the same scale; none of the S channels
 
     @property
     def duration_s(self) -> float:

@@ -26,6 +26,7 @@ def read(
     fs: float | None = None,
     geometry: GeometrySource | None = None,
     channels: str | Sequence[str | int] | None = None,
+    ground: str | Sequence[str | int] | None = None,
     options: Mapping[str, Any] | None = None,
     registry: Registry | None = None,
 ) -> Record:
@@ -33,11 +34,12 @@ def read(
 
     `fs` in Hz is for data that state no rate; one that contradicts them is an error. `geometry` replaces any that the
     file holds. `channels` picks some, as `Record.pick` does, also among those that would be left out as no vibration.
+    `ground` names, among those, the channels that measure the supports' motion.
     `options` go to the reader plugin of the file's suffix.
     """
     drawing, wanted = None if geometry is None else read_geometry(geometry), wanted_channels(channels)
     if not isinstance(source, str | os.PathLike):
-        return _finished(_record(object_arguments(source, wanted), fs, drawing), wanted, drawing)
+        return _finished(_record(object_arguments(source, wanted), fs, drawing), wanted, drawing, ground)
     path, registry = Path(source), registry or installed_plugins()
     suffix, options = path.suffix.lower(), options or {}
     with about(path):
@@ -48,7 +50,7 @@ def read(
             reader = registry.create("reader", suffix, Setup(options={**options, "channels": wanted}))
         with blamed("reader", suffix):
             record = _record({**reader.read(path), "name": path.stem}, fs, drawing)
-        return _finished(record.pick(wanted) if wanted and not picks else record, wanted, drawing)
+        return _finished(record.pick(wanted) if wanted and not picks else record, wanted, drawing, ground)
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ def _record(arguments: dict[str, Any], fs: float | None, drawing: Drawing | None
     return Record(**kept | {"fs": agreed_rate(fs, arguments.get("fs"))})
 
 
-def _finished(record: Record, wanted: Wanted, drawing: Drawing | None) -> Record:
+def _finished(record: Record, wanted: Wanted, drawing: Drawing | None, ground: Any) -> Record:
     record = record if wanted else screened(record)
-    return drawing.put_on(record) if drawing else record
+    record = drawing.put_on(record) if drawing else record
+    return record if ground is None else record.replace(ground_channels=ground)

@@ -24,6 +24,7 @@ from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.data.signals import Signals
 from modalfw.mechanics.constraints import constrained
+from modalfw.pipeline.ground import with_ground_apart
 from modalfw.pipeline.guards import checked_cleaned, checked_decomposition, checked_fields
 from modalfw.pipeline.model_folder import load_choices, merged_options
 from modalfw.pipeline.started_stages import StageSet
@@ -136,7 +137,7 @@ class Engine:
 
     def clean(self, record: Record, *, watch: Watcher = _unwatched) -> Cleaned:
         with self._running("cleaner", watch) as cleaner:
-            return checked_cleaned(cleaner.clean(record), record)
+            return with_ground_apart(checked_cleaned(cleaner.clean(record), record), record)
 
     def find_modes(self, signals: Signals, *, watch: Watcher = _unwatched) -> Decomposition:
         """Run the decomposer, then the estimator."""
@@ -216,7 +217,7 @@ def clean_again(result: Result, record: Record) -> Cleaned:
     options = made.get("settings", {}).get("options", {}).get(name, {})
     cleaner = (result.registry or installed_plugins()).create("cleaner", name, Setup(options=options), Inquiry())
     with blamed("cleaner", name):
-        return checked_cleaned(cleaner.clean(record), record)
+        return with_ground_apart(checked_cleaned(cleaner.clean(record), record), record)
 
 
 @lru_cache(maxsize=4)
@@ -282,9 +283,10 @@ def _on_all_channels(mode: Mode, cleaned: Cleaned) -> Mode:
 
 
 def _spread(values: Any, cleaned: Cleaned) -> Any:
-    """Per-sensor values, with NaN for the channels that cleaning dropped."""
+    """Per-sensor values, with NaN for the channels that cleaning dropped, and 0 for those on the ground."""
     if values is None or len(values) == len(cleaned.kept):
         return values
     full = np.full(len(cleaned.kept), complex(np.nan, np.nan) if np.iscomplexobj(values) else np.nan)
     full[cleaned.kept] = values
+    full[list(cleaned.ground_channels)] = 0
     return full

@@ -87,7 +87,7 @@ def test_the_shapes_are_the_networks_own(fitted):
 def test_the_users_choices_override_the_models(fitted):
     assert Engine(model=fitted.folder).options == SMALL | {"peak-rdt": {"segment_share": 0.128}}
     other = Engine(model=fitted.folder, decomposer="ssi", estimator="none")
-    assert list(other.names.values()) == ["feature-propagation", "ssi", "none", "paper"]
+    assert list(other.names.values()) == ["standard", "feature-propagation", "ssi", "none", "paper"]
     assert "peak-rdt" not in other.options
     with pytest.raises(InputError, match="choose another with --shape-encoder"):
         other.identify(RECORDS[0])

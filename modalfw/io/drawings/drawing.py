@@ -33,6 +33,7 @@ class Drawing:
     setups: Sequence[Mapping[str, str]] = ()  # for each: its sensors' names by the name of each column, in order
     notes: Sequence[str] = ()
     in_channel_order: Mapping[str, Any] = field(default_factory=dict)  # a sensor field that does not go by name
+    ground: Sequence[str] = ()  # the sensors that measure the supports' motion
 
     def put_on(self, record: Record) -> Record:
         """The record with this geometry in place of its own."""
@@ -40,12 +41,25 @@ class Drawing:
         if self.setups and (self._are_columns(names) or not all(map(self._named, names))):
             names = self._setup_names(record, notes)
         geometry = self.geometry_of(names, record.places, notes)
-        return record.replace(channel_names=names, warnings=[*record.warnings, *notes], **vars(geometry))
+        sensors = self._sensors_of(names, record.places, None) if self.ground else ()
+        ground = [index for index, sensor in enumerate(sensors) if sensor.name in self.ground] or record.ground_channels
+        warnings = [*record.warnings, *notes]
+        return record.replace(channel_names=names, ground_channels=ground, warnings=warnings, **vars(geometry))
 
     def geometry_of(
         self, channels: Sequence[str], places: Sequence[str] | None = None, notes: list[str] | None = None
     ) -> Geometry:
         """With a sensor for each channel: by name, by node and direction, or by position if one side has no names."""
+        sensors = self._sensors_of(channels, places, notes)
+        parts = vars(self.structure) | {
+            "sensor_nodes": [sensor.node for sensor in sensors],
+            "sensor_directions": [sensor.direction for sensor in sensors],
+        }
+        return Geometry.checked(channels, **parts | dict(self.in_channel_order))
+
+    def _sensors_of(
+        self, channels: Sequence[str], places: Sequence[str] | None, notes: list[str] | None
+    ) -> list[Sensor]:
         numbers = {loosely(name): number for number, name in enumerate(self.node_names)}
         found = [
             self._named(channel) or self._placed(place, numbers) or self._placed(channel, numbers)
@@ -59,11 +73,7 @@ class Drawing:
         elif len(sensors) < len(channels):
             missing = found.index(None)
             raise self._unplaced(channels[missing], places[missing] if places else "", sensors)
-        parts = vars(self.structure) | {
-            "sensor_nodes": [sensor.node for sensor in sensors],
-            "sensor_directions": [sensor.direction for sensor in sensors],
-        }
-        return Geometry.checked(channels, **parts | dict(self.in_channel_order))
+        return sensors
 
     @property
     def _only_numbered(self) -> bool:

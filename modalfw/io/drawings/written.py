@@ -20,7 +20,7 @@ from modalfw.io.npz import load_arrays
 from modalfw.mechanics.constraints import constraint_rows, rigid_floor
 from modalfw.tables.choice import listed
 
-_WRITTEN = ("unit", "nodes", "lines", "supports", "rigid_floors", "sensors")
+_WRITTEN = ("unit", "nodes", "lines", "supports", "rigid_floors", "sensors", "ground")
 _ARRAYS = (*GEOMETRY_FIELDS, "channel_names")
 _SENSOR_FIELDS = ("sensor_nodes", "sensor_directions")
 _DUPLICATE_OF = {"lines": "edges", "supports": "fixed", "sensors": "sensor_nodes", "rigid_floors": "constraints"}
@@ -66,7 +66,11 @@ def from_mapping(given: Mapping[str, Any]) -> Drawing:
     numbers = fields.get("node_numbers", as_node_numbers(nodes.names))
     drawn = structure(nodes.points, distinct_edges(lines), fixed, fields.get("constraints", ties), numbers)
     placed = _entries("sensors", fields["sensors"]) if "sensors" in fields else _array_sensors(fields)
-    return Drawing(drawn, [_sensor(name, place, nodes) for name, place in placed], nodes.names if nodes.named else ())
+    sensors = [_sensor(name, place, nodes) for name, place in placed]
+    ground = [str(name).strip() for name in np.ravel(fields.get("ground", []))]
+    for name in sorted({*ground} - {sensor.name for sensor in sensors}):
+        raise InputError(f"ground names {name!r}, but the sensors are {listed([sensor.name for sensor in sensors])}.")
+    return Drawing(drawn, sensors, nodes.names if nodes.named else (), ground=ground)
 
 
 class _Nodes:

@@ -8,7 +8,17 @@ from modalfw.dsp import read_only
 from modalfw.io import GEOMETRY_FIELDS, load_arrays
 from modalfw_plugins.readers.splitting import Pieces, split_npz
 
-_FIELDS = ("acceleration", "fs", *GEOMETRY_FIELDS, "channel_names", "units", "places", "start_time", "temperature")
+_FIELDS = (
+    "acceleration",
+    "fs",
+    *GEOMETRY_FIELDS,
+    "channel_names",
+    "units",
+    "places",
+    "ground_channels",
+    "start_time",
+    "temperature",
+)
 
 
 class NpzReader:

@@ -1,0 +1,31 @@
+"""Setting apart the channels that measure the supports' motion, whichever cleaner prepared them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modalfw.base.arrays import read_only
+from modalfw.base.errors import InputError
+from modalfw.data.record import Record
+from modalfw.stages import Cleaned
+
+
+def with_ground_apart(cleaned: Cleaned, record: Record) -> Cleaned:
+    """They go to `Signals.ground`, and no longer count as kept. In a fixed-base mode they stand still."""
+    if not record.ground_channels:
+        return cleaned
+    signals, is_ground = cleaned.signals, np.isin(np.arange(len(cleaned.kept)), record.ground_channels)
+    for lost in np.flatnonzero(is_ground & ~cleaned.kept).tolist():
+        raise InputError(
+            f"The ground channel {record.channel_names[lost]!r} holds no usable motion; leave it out with --channels."
+        )
+    ground, geometry = is_ground[cleaned.kept], signals.geometry
+    if ground.all():
+        raise InputError("No channel on the structure holds vibration; only the ground channels do.")
+    if geometry:
+        fixed = geometry.fixed.copy()
+        np.logical_or.at(fixed, geometry.sensor_nodes[ground], np.abs(geometry.sensor_directions[ground]) > 1e-6)
+        geometry = replace(geometry.pick(np.flatnonzero(~ground)), fixed=read_only(fixed))
+    values, base = (read_only(np.asfortranarray(signals.values[:, part])) for part in (~ground, ground))
+    signals = replace(signals, values=values, ground=base, geometry=geometry)
+    return replace(cleaned, signals=signals, kept=cleaned.kept & ~is_ground, ground_channels=record.ground_channels)
