@@ -27,6 +27,7 @@ class Mode:
     response: np.ndarray | None = None  # [T], only from a decomposer that separates the signals itself
     accepted: bool = False  # an engineer vouches for it, so an estimator should estimate it and not judge it
     extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
+    doubts: tuple[str, ...] = ()  # why an engineer should check it, each a short phrase; any stage may append
 
     @cached_property
     def sensor_shape(self) -> np.ndarray:

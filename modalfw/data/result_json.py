@@ -13,7 +13,7 @@ from modalfw.data.mode import Mode, Rejected, aligned
 
 FIGURES = ("frequency_hz", "damping_ratio", "frequency_std_hz", "damping_std", "signal_to_noise_db", "confidence")
 _SHAPE = ("sensor_shape", "sensor_shape_imaginary")
-_MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted"}
+_MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted", "doubts"}
 _CANDIDATE_DECIMALS = 5  # a candidate's shape only starts an estimate, and short numbers are quick to write
 
 
@@ -29,6 +29,7 @@ def mode_to_dict(mode: Mode) -> dict[str, Any]:
         "sensor_shape_imaginary": _plain(turned.imag),
         "sensor_shape_std": _plain(mode.sensor_shape_std),
         "accepted": mode.accepted,
+        "doubts": list(mode.doubts),
     }
     return stored | ({} if mode.shape is None else {"shape": _plain(mode.shape)}) | dict(mode.extra)
 
@@ -41,6 +42,7 @@ def mode_from_dict(stored: Mapping[str, Any], channels: int) -> Mode:
     return Mode(
         complex_shape=_complex_shape(stored, channels),
         accepted=bool(stored.get("accepted")),
+        doubts=tuple(map(str, stored.get("doubts", ()))),
         extra={key: value for key, value in stored.items() if key not in _MODE_KEYS},
         **figures,
     )

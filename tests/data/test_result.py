@@ -126,3 +126,9 @@ def test_loading_imports_nothing_heavy():
     heavy = {"torch", "scipy", "pandas", "matplotlib", "jinja2"}
     code = f"import sys, modalfw; modalfw.Result.load({str(FORMAT_1)!r}); print(*{heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+def test_doubts_are_stored_and_released_results_have_none(result):
+    doubted = replace(result, modes=(replace(result.modes[0], doubts=("faint", "vague")), *result.modes[1:]))
+    assert [mode.doubts for mode in Result.from_dict(doubted.to_dict()).modes[:2]] == [("faint", "vague"), ()]
+    assert not any(mode.doubts for mode in Result.load(FORMAT_1).modes)
