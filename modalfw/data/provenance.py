@@ -22,6 +22,7 @@ def describe_record(record: Record) -> dict[str, Any]:
         "places": record.places and list(record.places),
         "ground_channels": list(record.ground_channels),
         "start_time": record.start_time,
+        **({"possible_start_times": list(record.possible_start_times)} if record.possible_start_times else {}),
         "temperature": record.temperature,
         "checksum": _checksum(record),
     }

@@ -1,11 +1,9 @@
 """One measurement of one structure."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,10 +14,11 @@ from modalfw.base.errors import InputError
 from modalfw.base.units import in_one_unit
 from modalfw.data.geometry import Geometry
 from modalfw.tables.choice import picked, wanted_channels
+from modalfw.tables.dates import later_time
 from modalfw.tables.objects import is_labelled, object_arguments
+from modalfw.tables.rates import at_rate
 
 MAX_CHANNELS = 1024
-_RATE_TOLERANCE = 1e-3  # a nominal rate against the one that a logger's clock shows
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -40,6 +39,7 @@ class Record:
     places: tuple[str, ...] | None  # each channel's node and direction as its file numbers them, such as `12-Z`
     ground_channels: tuple[int, ...]  # zero-based; they measure the supports' motion, which is then the known load
     start_time: str | None
+    possible_start_times: tuple[str, ...]  # day first and month first, where a date such as 01/02/2025 may be either
     temperature: float | None
     name: str
     warnings: tuple[str, ...]  # what a reader left out or repaired
@@ -61,16 +61,18 @@ class Record:
         places: Any = None,
         ground_channels: Any = None,
         start_time: Any = None,
+        possible_start_times: Any = (),
         temperature: Any = None,
         name: str = "record",
         warnings: Sequence[str] = (),
     ) -> None:
         if is_labelled(acceleration):
-            own = object_arguments(acceleration)
-            acceleration, fs = own["acceleration"], agreed_rate(fs, own.get("fs"))
+            own = at_rate(object_arguments(acceleration), fs)
+            acceleration, fs = own["acceleration"], own["fs"]
             channel_names = own["channel_names"] if channel_names is None else channel_names
             units = own["units"] if units is None else units
             start_time = own.get("start_time") if start_time is None else start_time
+            possible_start_times = own.get("possible_start_times", possible_start_times)
             temperature = own.get("temperature") if temperature is None else temperature
             warnings = [*warnings, *own["warnings"]]
         samples = _samples(acceleration)
@@ -88,6 +90,7 @@ class Record:
             places=None if places is None else _labels("places", places, count),
             ground_channels=_ground_channels(ground_channels, names),
             start_time=None if start_time is None else str(start_time),
+            possible_start_times=tuple(map(str, np.ravel(possible_start_times))) if start_time is None else (),
             temperature=None if temperature is None else _mean_temperature(temperature),
             name=name,
             warnings=tuple(warnings),
@@ -107,6 +110,7 @@ class Record:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         del values["name"], values["warnings"], values["geometry"]
         values["ground_channels"] = self.ground_channels or None
+        values["possible_start_times"] = self.possible_start_times or None
         values |= vars(self.geometry) if self.geometry else {}
         for optional in ("constraints", "node_numbers") if self.geometry else ():
             if not len(values[optional]):
@@ -136,8 +140,7 @@ class Record:
         if not 0 <= start_s < min(stop_s, self.duration_s):
             raise InputError(f"Cannot crop {start_s:g} to {stop_s:g} s from a record of {self.duration_s:g} s.")
         first, last = round(start_s * self.fs), round(min(stop_s, self.duration_s) * self.fs)
-        start_time = later_time(self.start_time, first / self.fs)
-        return self.replace(acceleration=self.acceleration[first:last], start_time=start_time)
+        return self.replace(acceleration=self.acceleration[first:last], **started_later(self, first / self.fs))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the `.npz` format."""
@@ -164,24 +167,10 @@ def _samples(acceleration: Any) -> np.ndarray:
     return samples
 
 
-def later_time(start_time: str | None, seconds: float) -> str | None:
-    """None for anything but ISO 8601: free text cannot be moved, and 01/02/2025 is ambiguous."""
-    if not start_time or not seconds:
-        return start_time
-    try:
-        return (datetime.fromisoformat(start_time) + timedelta(seconds=seconds)).isoformat()
-    except (ValueError, OverflowError):
-        return None
-
-
-def agreed_rate(given: Any, stated: Any) -> Any:
-    """The user's rate, unless the data contradict it."""
-    if given is None or stated is None:
-        return stated if given is None else given
-    given, stated = checked_rate(given), checked_rate(stated)
-    if not math.isclose(given, stated, rel_tol=_RATE_TOLERANCE):
-        raise InputError(f"--fs says {given:g} Hz, but the file says {stated:g} Hz; leave out --fs.")
-    return given
+def started_later(record: Record, seconds: float) -> dict[str, Any]:
+    """The start of what begins this long after the record, as arguments of `Record`."""
+    possible = [later_time(reading, seconds) for reading in record.possible_start_times]
+    return {"start_time": later_time(record.start_time, seconds), "possible_start_times": [*filter(None, possible)]}
 
 
 def _ground_channels(given: Any, names: Sequence[str]) -> tuple[int, ...]:

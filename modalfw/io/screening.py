@@ -12,7 +12,12 @@ from modalfw.tables.columns import set_aside
 from modalfw.tables.labels import Label
 
 
-def screened(record: Record) -> Record:
+def screened(record: Record, picked: bool) -> Record:
+    """`picked` says that the user chose the channels, so that none is doubted."""
+    return record if picked else _only_vibration(record)
+
+
+def _only_vibration(record: Record) -> Record:
     """A temperature or counter is emptied, so the others keep their positions. What only looks like one is named."""
     names, columns = record.channel_names, list(record.acceleration.T)
     labels = list(map(Label.parse, names, record.units or [""] * len(names)))

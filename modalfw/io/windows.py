@@ -11,16 +11,19 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from modalfw.base.errors import InputError
-from modalfw.data.record import Record, later_time
+from modalfw.data.record import Record, started_later
 from modalfw.data.signals import MIN_SAMPLES
 from modalfw.io.file_errors import about
-from modalfw.io.read import read
+from modalfw.io.read import read, reader_suffix, record_name
 from modalfw.registry import Registry, blamed, installed_plugins
 from modalfw.stages import Setup, Splitter
+from modalfw.tables.dates import later_time
 
 _PROBE_ROWS, _PROBES = (1 << 15, 1 << 9), 3  # the shorter is for a logger that records in bursts
+_MANY_ROWS = 1.4  # chosen: rows for each sample, beyond which a table is polled or has one row a reading
 
 ReadFile = Callable[[Path], Record]
+Pieces = Generator[tuple[int, Record | InputError], None, None]  # each after its number of rows in the file
 
 
 class Windowing:
@@ -63,11 +66,14 @@ def cut_file(
 ) -> Iterator[Record | InputError]:
     """As `read_windows`, but a window that cannot be read gives its error, and the rest follow."""
     registry, reader, nothing = registry or installed_plugins(), None, True
-    if path.is_file() and path.stat().st_size and path.suffix.lower() in registry.offers["reader"]:
-        reader = registry.create("reader", path.suffix.lower(), Setup())
-    windows = (
-        _split(path, seconds, reader, read_file) if isinstance(reader, Splitter) else _cropped(read_file(path), seconds)
-    )
+    suffix = reader_suffix(path, registry)
+    if suffix and path.is_file() and path.stat().st_size:
+        reader = registry.create("reader", suffix, Setup())
+    if isinstance(reader, Splitter) and (path.suffix.lower() == suffix or getattr(reader, "unpacks", False)):
+        name = record_name(path, registry)
+        windows = _split(path, name, seconds, partial(_pieces, path, f"{name}{suffix}", reader, read_file))
+    else:
+        windows = _cropped(read_file(path), seconds)
     for window in windows:
         nothing = False
         yield window
@@ -75,55 +81,56 @@ def cut_file(
         raise InputError(f"{path}: It is shorter than half a window of {seconds:g} s.")
 
 
-def _cropped(whole: Record, seconds: float) -> Iterator[Record]:
+def _cropped(whole: Record, seconds: float) -> Iterator[Record | InputError]:
     windowing, warnings = Windowing(seconds, whole.fs), list(whole.warnings)
     if whole.temperature is not None and len(whole.acceleration) > windowing.length:
         warnings.append("Every window has the whole file's mean temperature; in CSV, npz or Parquet each has its own.")
     for first in range(0, len(whole.acceleration), windowing.length):
         samples = whole.acceleration[first : first + windowing.length]
         if len(samples) >= windowing.least:
-            labels = windowing.labels(whole.name, whole.start_time, first)
+            labels = windowing.labels(whole.name, whole.start_time, first) | started_later(whole, first / whole.fs)
             yield whole.replace(acceleration=samples, warnings=warnings, **labels)
 
 
-def _split(path: Path, seconds: float, reader: Splitter, read_file: ReadFile) -> Iterator[Record | InputError]:
-    probe = _probe(path, reader, read_file)
-    windowing, start_time, first = Windowing(seconds, probe.fs), probe.start_time, 0
-    for piece in _pieces(path, reader, read_file, windowing.length, windowing.least):
-        labels = windowing.labels(path.stem, start_time, first)
+def _split(
+    path: Path, name: str, seconds: float, pieces: Callable[[int, int], Pieces]
+) -> Iterator[Record | InputError]:
+    rows, probe = _probe(path, pieces)
+    windowing, first = Windowing(seconds, probe.fs), 0
+    each = rows / len(probe.acceleration) if rows > _MANY_ROWS * len(probe.acceleration) else 1
+    for _, piece in pieces(round(each * windowing.length), round(each * windowing.least)):
+        labels = windowing.labels(name, probe.start_time, first) | started_later(probe, first / probe.fs)
         if isinstance(piece, InputError):
             yield InputError(f"{path}: In the window {labels['name']}: {piece}")
             first += windowing.length
             continue
-        if piece.start_time != start_time:  # its rows have their own stamps
-            labels["start_time"] = piece.start_time
+        if started_later(piece, 0) != started_later(probe, 0):  # its rows have their own stamps
+            labels |= started_later(piece, 0)
         yield piece.replace(**labels)
         first += len(piece.acceleration)
 
 
-def _probe(path: Path, reader: Splitter, read_file: ReadFile) -> Record:
+def _probe(path: Path, pieces: Callable[[int, int], Pieces]) -> tuple[int, Record]:
     """The first piece that can be read, which tells the sampling rate."""
     faults = []
-    for rows in _PROBE_ROWS:
-        with closing(_pieces(path, reader, read_file, rows, 1)) as pieces:
-            for piece in islice(pieces, _PROBES):
+    for length in _PROBE_ROWS:
+        with closing(pieces(length, 1)) as found:
+            for rows, piece in islice(found, _PROBES):
                 if isinstance(piece, Record):
-                    return piece
+                    return rows, piece
                 faults.append(piece)
     raise InputError(f"{path}: {faults[0] if faults else 'It has no samples.'}")
 
 
-def _pieces(
-    path: Path, reader: Splitter, read_file: ReadFile, length: int, least: int
-) -> Generator[Record | InputError, None, None]:
+def _pieces(path: Path, name: str, reader: Splitter, read_file: ReadFile, length: int, least: int) -> Pieces:
     """Each piece is read as a file, so it is treated just as a whole record is. The errors do not name the file."""
-    with TemporaryDirectory() as folder, about(path), blamed("reader", path.suffix.lower()):
-        piece = Path(folder, path.name)
+    with TemporaryDirectory() as folder, about(path), blamed("reader", Path(name).suffix):
+        piece = Path(folder, name)
         for rows, content in reader.split(path, length):
             if rows < least:
                 return
             piece.write_bytes(content)
             try:
-                yield read_file(piece)
+                yield rows, read_file(piece)
             except InputError as error:
-                yield InputError(str(error).removeprefix(f"{piece}: "))
+                yield rows, InputError(str(error).removeprefix(f"{piece}: "))

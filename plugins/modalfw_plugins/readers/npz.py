@@ -17,6 +17,7 @@ _FIELDS = (
     "places",
     "ground_channels",
     "start_time",
+    "possible_start_times",
     "temperature",
 )
 
