@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .venv-peers
 
-.PHONY: install demo test lint packages
+.PHONY: install demo test lint benchmark packages
 
 install: $(INSTALLED)
 
@@ -18,6 +19,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Scores the defaults beside pyOMA2 and KOMA. OPTIONS are those of benchmarks/yardstick/README.md.
+benchmark: install $(PEERS)/.installed
+	@$(BIN)/python -m benchmarks.yardstick --peers-python $(PEERS)/bin/python $(OPTIONS)
+
 # Builds the last commit, and runs each form of it outside the checkout. PYTHONS may name several interpreters.
 packages:
 	$(PYTHON) scripts/check_packages.py $(PYTHONS)
@@ -29,4 +34,10 @@ $(BIN)/pip:
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(shell find csrc -type f) | $(BIN)/pip
 	$(BIN)/python -m pip install --constraint constraints.txt torch
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,dev,dgl,miniseed]"
+	touch $@
+
+# Apart, so that neither the peers nor what they need enter the product's environment.
+$(PEERS)/.installed: benchmarks/yardstick/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --requirement $<
 	touch $@

@@ -1,0 +1,32 @@
+"""The families of records. Each is a function from a random generator to a record and its truth.
+
+Published figures rest on these records, so the numbers in a family and the order of its draws stay as they are.
+"""
+
+import zlib
+
+import numpy as np
+
+from ..survey import Case
+from . import field, populations, short, textbook
+
+GROUPS = {
+    "Textbook loads": (textbook.paper, textbook.traffic, textbook.ambient, textbook.tower, textbook.silence),
+    "Troubles of the field": (
+        field.footbridge,
+        field.turbine,
+        field.quake,
+        field.wireless,
+        field.mixed,
+        field.longspan,
+        field.drifting,
+    ),
+    "Short, noisy records": (short.short,),
+    "Populations": (populations.siblings, populations.glimpses),
+}
+FAMILIES = {family.__name__: family for group in GROUPS.values() for family in group}
+POPULATIONS = [family.__name__ for family in GROUPS["Populations"]]
+
+
+def draw(family: str, seed: int, index: int) -> Case:
+    return FAMILIES[family](np.random.default_rng([seed, zlib.crc32(family.encode()), index]))
