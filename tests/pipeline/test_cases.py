@@ -8,31 +8,15 @@ from scipy import signal
 
 import modalfw
 from helpers import chain
+from helpers.five_modes import ALL, assert_five_modes, frequencies, identify
 from modalfw import InputError, Record
 from modalfw.cli import main
 from modalfw.data.mode import mac
-
-ALL = slice(None)
 
 
 @pytest.fixture(scope="module")
 def ambient():
     return chain.ambient()
-
-
-def identify(acceleration, fs=chain.FS, **settings):
-    return modalfw.identify(Record(acceleration, fs), **settings)
-
-
-def frequencies(result):
-    return [mode.frequency_hz for mode in result.modes]
-
-
-def assert_five_modes(result, channels=ALL):
-    assert frequencies(result) == pytest.approx(chain.FREQUENCIES, rel=0.01)
-    for mode, shape in zip(result.modes, chain.SHAPES, strict=True):
-        assert 0.012 <= mode.damping_ratio <= 0.028
-        assert mac(mode.sensor_shape[channels], shape[channels]) >= 0.98
 
 
 def run(*arguments):

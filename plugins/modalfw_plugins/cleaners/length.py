@@ -3,6 +3,8 @@
 from modalfw import InputError
 from modalfw.stages import MIN_SAMPLES
 
+OUTSIDE_GAPS = "Outside its gaps, the record has"
+
 
 def require_length(samples: int, fs: float, subject: str) -> None:
     if samples < MIN_SAMPLES:

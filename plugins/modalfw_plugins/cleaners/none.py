@@ -4,7 +4,7 @@ import numpy as np
 
 from modalfw import Cleaned, InputError, Record, Signals
 from modalfw.dsp import read_only
-from modalfw_plugins.cleaners.length import require_length
+from modalfw_plugins.cleaners.length import OUTSIDE_GAPS, require_length
 
 
 class KeepSamples:
@@ -14,7 +14,7 @@ class KeepSamples:
         values = record.acceleration * record.unit_factors
         absent = ~np.isfinite(values)
         missing = absent.any(1)
-        require_length(int((~missing).sum()), record.fs, "Outside its gaps, the record has")
+        require_length(int((~missing).sum()), record.fs, OUTSIDE_GAPS)
         values[absent] = 0
         if not (peak := np.abs(values).max()):
             raise InputError("No channel holds vibration: every sample is zero.")

@@ -1,21 +1,27 @@
-"""From a record to the signals that plugins see: faulty channels, gaps, spikes, drift and steady tones taken out."""
+"""From a record to the signals that plugins see. The steps are in the order of docs/cleaning.md."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
 from modalfw import Cleaned, InputError, Record, Signals
 from modalfw.dsp import read_only
-from modalfw.tables import in_one_unit
 from modalfw_plugins.cleaners.length import require_length
 from modalfw_plugins.cleaners.standard.channels import Channel, prepare_channel
+from modalfw_plugins.cleaners.standard.gaps import fill_gaps
+from modalfw_plugins.cleaners.standard.images import KEPT_BAND, interpolated_shares, without_images
+from modalfw_plugins.cleaners.standard.quantities import differentiated, to_acceleration
+from modalfw_plugins.cleaners.standard.stretches import lengths
 from modalfw_plugins.cleaners.standard.tones import find_tones, remove_tones
 
-_MAX_OWN_GAPS = 0.25  # of the record; a gap in one channel costs all channels that stretch
-_BRIDGED = 3  # gaps of up to this many samples are only interpolated
-_DITHER = 3e-6  # of a channel's size; it hides the patterns of rounding in computed signals, and no sensor is so quiet
-_LISTED = 3  # stretches named in one warning
+_MAX_OWN_GAPS = 0.25  # chosen: of the record; a long gap in one channel costs all channels that stretch
+_DITHER = 3e-6  # chosen: of a channel's size; it hides the patterns of rounding, and no sensor is so quiet
+_LISTED = 3  # chosen: stretches named in one warning
+
+Changes = list[tuple[str, str]]  # a channel's name, and what was found or done there
 
 
 class StandardCleaner:
@@ -25,60 +31,46 @@ class StandardCleaner:
 
 def clean(record: Record) -> Cleaned:
     """Prepare a record for the decomposer, and say in `warnings` what was changed."""
-    require_length(len(record.acceleration), record.fs, "The record has")
-    channels = list(map(prepare_channel, record.acceleration.T, record.unit_factors))
+    fs, (length, count) = record.fs, record.acceleration.shape
+    require_length(length, fs, "The record has")
+    rows = np.empty((count, length), np.float32)  # each of unit size, until they are put on one scale
+    channels = list(map(prepare_channel, record.acceleration.T, rows))
     faults = _faults(channels)
     kept = np.array([fault is None for fault in faults])
     if not kept.any():
         raise InputError(f"No channel holds vibration: {record.channel_names[0]!r}, for one, is {faults[0]}.")
-    affected = defaultdict(list)
-    for name, channel, fault in zip(record.channel_names, channels, faults, strict=True):
-        for change in [f"{fault}, and left out"] if fault else _repairs(channel, record.fs):
-            affected[change].append(repr(name))
-    warnings = in_one_unit(record.units)[2] if record.units else []
-    warnings += [f"Channel{'s' * (len(names) > 1)} {', '.join(names)}: {change}." for change, names in affected.items()]
-    channels = [channel for channel, keep in zip(channels, kept, strict=True) if keep]
+    changes = [(name, f"{why}, and left out") for name, why in zip(record.channel_names, faults, strict=True) if why]
+    names, channels = list(compress(record.channel_names, kept)), list(compress(channels, kept))
+    rows = rows if kept.all() else rows[kept]
+    changes += [(name, line) for name, own in zip(names, channels, strict=True) for line in _repairs(own, fs)]
 
-    missing = np.zeros(len(record.acceleration), bool)
-    for channel in channels:
-        for start, stop in channel.gaps[channel.gaps[:, 1] - channel.gaps[:, 0] > _BRIDGED]:
-            missing[start:stop] = True
-    require_length(int((~missing).sum()), record.fs, "Outside its gaps, the record has")
+    missing = fill_gaps(rows, channels, fs)
+    changes += _remove_images(rows, channels, names, fs)
 
-    scale = float(np.hypot.reduce([channel.size for channel in channels]) / np.sqrt(len(channels)))
-    rows = np.empty((len(channels), len(missing)), np.float32)
-    dither = _dither(len(missing))
-    for index in reversed(range(len(rows))):
-        channel = channels.pop()  # frees each channel as it is copied
-        np.add(channel.samples, np.roll(dither, index * len(missing) // len(rows)), out=rows[index])
-        rows[index] *= channel.size / scale
+    conversion = to_acceleration(record.units or [""] * count)
+    sizes = conversion.factors[kept] * [channel.size for channel in channels]
+    scale = _to_one_scale(rows, sizes, list(compress(conversion.derivatives, kept)), fs)
 
     geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
-    signals = Signals(read_only(rows.T), record.fs, read_only(missing), geometry)
+    signals = Signals(read_only(rows.T), fs, read_only(missing), geometry)
     if tones := find_tones(signals.spectrum):
         remove_tones(rows, tones, missing)
-        signals = Signals(signals.values, record.fs, missing, geometry)
+        signals = Signals(signals.values, fs, missing, geometry)
     harmonics_hz = tuple(tone.cycles / record.duration_s for tone in tones if not tone.ringing)
-    return Cleaned(signals, kept, scale, harmonics_hz, tuple(warnings))
-
-
-@lru_cache(maxsize=1)
-def _dither(length: int) -> np.ndarray:
-    return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
+    return Cleaned(signals, kept, scale, harmonics_hz, (*conversion.notes, *_worded(changes)))
 
 
 def _faults(channels: list[Channel]) -> list[str | None]:
     """Why each channel cannot be used, or None."""
-    absent = [channel.absent_share for channel in channels]
-    best = min((share for share, channel in zip(absent, channels, strict=True) if channel.size), default=0.0)
+    best = min((channel.absent_share for channel in channels if channel.size), default=0.0)
     faults: list[str | None] = []
-    for channel, share in zip(channels, absent, strict=True):
-        if share == 1:
+    for channel in channels:
+        if channel.absent_share == 1:
             faults.append("without values")
         elif not channel.size:
             faults.append("constant, but for a drift or spikes")
-        elif share - best > _MAX_OWN_GAPS:
-            faults.append(f"missing or stuck for {100 * share:.0f} % of the record")
+        elif channel.absent_share - best > _MAX_OWN_GAPS:
+            faults.append(f"missing or stuck for {100 * channel.absent_share:.0f} % of the record")
         else:
             faults.append(None)
     return faults
@@ -89,15 +81,50 @@ def _repairs(channel: Channel, fs: float) -> list[str]:
         return ", ".join(places) + (f" and in {count - len(places)} more places" if count > len(places) else "")
 
     lines = []
-    if channel.fresh_share < 1:
-        rate = fs * channel.fresh_share
-        lines.append(f"only {rate:.3g} new values a second, so nothing is seen there above {0.45 * rate:.3g} Hz")
-    elif len(channel.gaps):
+    if len(channel.gaps):
         places = [f"from {start / fs:.6g} to {stop / fs:.6g} s" for start, stop in channel.gaps[:_LISTED]]
-        lines.append(f"missing or stuck {listed(places, len(channel.gaps))}; the rest is used")
+        lines.append(f"missing or stuck {listed(places, len(channel.gaps))}; filled in from the rest")
     if len(channel.spikes):
         places = [f"at {start / fs:.6g} s" for start in channel.spikes[:_LISTED, 0]]
         lines.append(f"a spike was taken out {listed(places, len(channel.spikes))}")
-    if channel.clipped:
-        lines.append(f"clipped in {channel.clipped} samples, so shapes may be too small there")
+    if len(channel.clipped):
+        stretch = f"from {channel.clipped[0, 0] / fs:.6g} to {channel.clipped[-1, 1] / fs:.6g} s"
+        lines.append(f"clipped in {lengths(channel.clipped).sum()} samples {stretch}; filled in from the rest")
     return lines
+
+
+def _remove_images(rows: np.ndarray, channels: list[Channel], names: Sequence[str], fs: float) -> Changes:
+    changes = []
+    for row, channel, name, share in zip(rows, channels, names, interpolated_shares(rows), strict=True):
+        if (share := channel.fresh_share if channel.fresh_share < 1 else share) < 1:
+            row[:] = without_images(row, share)
+            rate, top = fs * share, KEPT_BAND * fs * share
+            changes.append((name, f"only {rate:.3g} new values a second, so nothing is seen there above {top:.3g} Hz"))
+    return changes
+
+
+def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], fs: float) -> float:
+    """Turn rows, which are their channels over `sizes`, into accelerations over one factor, and return that."""
+    for channel in np.flatnonzero(derivatives):
+        acceleration = differentiated(rows[channel], derivatives[channel])
+        rows[channel] = acceleration / (size := acceleration.std())
+        sizes[channel] *= size * fs ** derivatives[channel]
+    scale = float(np.hypot.reduce(sizes) / np.sqrt(len(sizes)))
+    dither = _dither(rows.shape[1])
+    for index, row in enumerate(rows):
+        row += np.roll(dither, index * len(row) // len(rows))
+        row *= sizes[index] / scale
+    return scale
+
+
+@lru_cache(maxsize=1)
+def _dither(length: int) -> np.ndarray:
+    return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
+
+
+def _worded(changes: Changes) -> list[str]:
+    """One warning for all the channels with the same change."""
+    affected = defaultdict(list)
+    for name, change in changes:
+        affected[change].append(repr(name))
+    return [f"Channel{'s' * (len(names) > 1)} {', '.join(names)}: {change}." for change, names in affected.items()]

@@ -1,0 +1,55 @@
+"""Velocities and displacements as accelerations, so that all channels share one scale and one phase.
+
+The n-th derivative multiplies the spectrum by (2 pi i f)^n, which unlike a difference is exact up to Nyquist.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from modalfw.tables import in_one_unit, quantity_of
+
+_SI = {"acceleration": ("m/s^2", 0), "velocity": ("m/s", 1), "length": ("m", 2)}  # and the derivative that is needed
+_MARGIN = 128  # chosen: samples over which each end's reflection fades out
+
+
+class Conversion(NamedTuple):
+    derivatives: list[int]  # [S] how often each channel is differentiated
+    factors: np.ndarray  # [S] that then turn it into the common unit
+    notes: list[str]
+
+
+def to_acceleration(units: Sequence[str]) -> Conversion:
+    """The common unit is that of the first channel of acceleration, or m/s^2 if there is none."""
+    quantities = [quantity_of(unit) for unit in units]
+    target = units[quantities.index("acceleration")] if "acceleration" in quantities else "m/s^2"
+    derivatives = [_SI[quantity][1] if quantity in _SI else 0 for quantity in quantities]
+    factors, _, notes = in_one_unit([target if n else unit for unit, n in zip(units, derivatives, strict=True)])
+    others = np.flatnonzero(derivatives).tolist()
+    for channel in others:
+        factors[channel] = _ratio(units[channel], _SI[quantities[channel]][0]) * _ratio("m/s^2", target)
+    if others:
+        given = " and ".join(dict.fromkeys(units[channel] for channel in others))
+        notes.append(f"The channels in {given} are differentiated; shapes and responses are accelerations in {target}.")
+    return Conversion(derivatives, factors, notes)
+
+
+def _ratio(unit: str, other: str) -> float:
+    return float(in_one_unit([other, unit])[0][1])
+
+
+def differentiated(samples: np.ndarray, times: int) -> np.ndarray:
+    """The derivative with respect to the sample number.
+
+    The transform would join the record's end to its start, and the jump would swamp the derivative. So each end is
+    continued by its point reflection, which keeps value and slope, and that fades out.
+    """
+    extended = np.pad(samples.astype(float), _MARGIN, mode="reflect", reflect_type="odd")
+    fade = np.hanning(2 * _MARGIN + 1)[:_MARGIN] ** 2
+    extended[:_MARGIN] *= fade
+    extended[-_MARGIN:] *= fade[::-1]
+    size = fft.next_fast_len(len(extended), real=True)
+    spectrum = fft.rfft(extended, size) * (2j * np.pi * fft.rfftfreq(size)) ** times
+    return fft.irfft(spectrum, size)[_MARGIN : _MARGIN + len(samples)]
