@@ -1,5 +1,11 @@
-// Second moments of the overlapping windows of a complex series, each weighted by the inverse of its innovation
-// variance. A window is `lags` past samples, then as many future ones. The windows are never stored.
+// Second moments of the overlapping windows x[n] of a complex series, by iteratively reweighted least squares.
+// A window is `lags` past samples, then as many future ones, and is never stored. Each round takes these steps:
+//     G = sum_n a[n] conj(x[n]) x[n]'
+//     e[n] = |first future sample - its least-squares prediction from the past, by G|^2
+//     v[n] = the piecewise constant mean of e[n], as gamma variates (levels.h)
+//     a[n] = min(v) / max(v[n], ..., v[n + lags - 1])
+// For errors of covariance E, the gamma's shape is tr(E)^2 / tr(E^2), and half that for a real series: Satterthwaite's
+// match of two moments (1946). It is capped and discounted here, so that a step in v needs more evidence.
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -13,8 +19,17 @@ namespace {
 
 using Complex = std::complex<double>;
 using Lanes = Vector<double>;
-constexpr int kWidth = kLanes<double>, kSpan = 256, kTile = 3, kReweightings = 3;
-constexpr double kStepPenalty = 7, kMostContrast = 1e8, kSettled = 1.05, kRidge = 1e-11;
+constexpr int kWidth = kLanes<double>;
+
+// All chosen.
+constexpr int kSpan = 256, kTile = 3;  // windows and columns summed at a time
+constexpr int kReweightings = 3;
+constexpr double kMostShape = 2, kShapeDiscount = 0.8;  // of the gamma
+constexpr double kStepPenalty = 7;                      // nats for a step in v
+constexpr double kMostContrast = 1e8;                   // max(v) / min(v)
+constexpr double kSettled = 1.05;                       // mean(r) mean(1 / r), for r = v over the last round's
+constexpr double kRidge = 1e-11;                        // on the diagonal of G, as a share of its largest entry
+constexpr double kTiny = 1e-300;
 
 // Without the standard product's care for infinities, which keeps loops from being vectorised.
 inline Complex times(Complex a, Complex b) {
@@ -93,7 +108,7 @@ class Windows {
     }
   }
 
-  // The squared error of predicting each window's first future sample. Returns how many directions share that error.
+  // The squared error of predicting each window's first future sample. Returns tr(E)^2 / tr(E^2).
   double prediction_errors(const Complex* gram, std::vector<double>& energy) const {
     // Eliminating the past leaves the predictor in the last columns, and the errors' covariance below it.
     const int size = past_ + width_, padded = size + kTile;
@@ -129,7 +144,7 @@ class Windows {
         }
         store(&energy[n], total);
       }
-    double trace = 0, squares = 1e-300;
+    double trace = 0, squares = kTiny;
     for (int i = past_; i < size; ++i) {
       trace += system[i * padded + i].real();
       for (int j = past_; j < size; ++j) squares += std::norm(system[i * padded + j]);
@@ -165,13 +180,13 @@ void weighted_moments(const float* series, int width, const float* channels, int
   for (int round = 0;; ++round) {
     windows.gram(weights, products);
     if (round == kReweightings) break;
-    const double freedom = windows.prediction_errors(products, energy) * parts / 2;
+    const double shape = windows.prediction_errors(products, energy) * parts / 2;
     kept.clear();
     for (int64_t n = 0; n < count; ++n)
       if (usable[n]) kept.push_back(energy[n]);
     if (kept.empty()) break;
     found.resize(kept.size());
-    variance_levels(kept.data(), kept.size(), 0.8 * std::min(freedom, 2.0), kStepPenalty, found.data());
+    variance_levels(kept.data(), kept.size(), kShapeDiscount * std::min(shape, kMostShape), kStepPenalty, found.data());
 
     const double floor = *std::max_element(found.begin(), found.end()) / kMostContrast;
     const double lowest = std::max(*std::min_element(found.begin(), found.end()), floor);
@@ -183,7 +198,8 @@ void weighted_moments(const float* series, int width, const float* channels, int
       levels[n] = level;
     }
     if (!(rise * fall > kSettled * kept.size() * kept.size())) break;
-    for (int64_t n = 0; n < count; ++n) weights[n] = usable[n] ? lowest / *std::max_element(&levels[n], &levels[n] + lags) : 0;
+    for (int64_t n = 0; n < count; ++n)
+      weights[n] = usable[n] ? lowest / *std::max_element(&levels[n], &levels[n] + lags) : 0;
   }
   const auto* samples = reinterpret_cast<const std::complex<float>*>(channels);
   const auto present = [&](int row, int64_t n) { return Complex(samples[row * length + n + lags]); };

@@ -1,7 +1,19 @@
 """Telling which modes of two sets are the same.
 
 `match_modes` does it within fixed tolerances. Merging and tracking weigh each mode's uncertainty instead, as evidence:
-a log-likelihood ratio that is positive for the same mode. Both end in the one assignment of `best_pairs`.
+a log-likelihood ratio that is positive for the same mode. Both end in the linear assignment of `best_pairs`.
+
+The gap g in log frequency is Cauchy's with the scale s for the same mode, since a mode may jump. Unrelated modes lie
+evenly, n to a unit of log frequency. So the evidence is
+
+    -ln(pi n s) - ln(1 + (g / s)^2)
+
+The mismatch m = 1 - MAC of two shapes with k degrees of freedom has a density near m^(k/2 - 1) if they are unrelated.
+For the same mode, whose usual mismatch is u, that is multiplied by a heavy tail, (1 + m / u)^-(k/2 + 1). This gives
+
+    -k/2 ln u + (k/2 + 1) (ln(1 + u) - ln(1 + m / u))
+
+Its constant makes it ln u at m = 1, and normalises the densities only roughly. Both models are this project's.
 """
 
 from collections.abc import Sequence
@@ -11,11 +23,14 @@ import numpy as np
 
 from modalfw.data.mode import Mode, mac
 
+# All chosen.
 _USUAL_FREQUENCY_STD = 0.003  # relative; these two stand in where an estimator gives no uncertainty
 _USUAL_SHAPE_STD = 0.03
-_STRANGERS = 3.0  # unrelated modes in a unit of log frequency
-_SHIFTS = np.linspace(-0.08, 0.08, 65)
-_SHIFT_STD = 0.02
+_MODAL_DENSITY = 3.0  # n
+_MOST_FREEDOM = 3  # k: neighbouring sensors move alike, so many count for no more than four
+_SHIFTS = np.linspace(-0.08, 0.08, 65)  # in log frequency, tried for all modes together
+_SHIFT_SCALE, _SHIFT_TAIL = 0.02, 2  # their prior is (1 + (shift / scale)^2)^-tail
+_TINY = 1e-12
 
 
 def match_modes(
@@ -42,7 +57,7 @@ def match_modes(
     own, other = (np.array([mode.frequency_hz for mode in modes]) for modes in (first, second))
     distance = np.abs(other / own[:, None] - 1) / np.reshape(tolerance, (-1, 1))
     allowed = (distance <= 1) & (macs >= least_mac)
-    misfit = np.where(allowed, distance + np.abs(1 - macs) / max(1 - least_mac, 1e-12) + penalty, 0)
+    misfit = np.where(allowed, distance + np.abs(1 - macs) / max(1 - least_mac, _TINY) + penalty, 0)
     return best_pairs(allowed * (1 + misfit.sum() - misfit))  # one pair more outweighs every misfit
 
 
@@ -87,7 +102,7 @@ class ShapeComparison(NamedTuple):
     ) -> "ShapeComparison":
         in_first, in_second = np.isfinite(first), np.isfinite(second)
         first, second = np.where(in_first, first, 0), np.where(in_second, second, 0)
-        size_first, size_second = first**2 @ in_second.T + 1e-12, in_first @ second.T**2 + 1e-12
+        size_first, size_second = first**2 @ in_second.T + _TINY, in_first @ second.T**2 + _TINY
         noise = (in_first * first_std**2) @ in_second.T / size_first
         noise += in_first @ (in_second * second_std**2).T / size_second
         mismatch = 1 - (first @ second.T) ** 2 / (size_first * size_second)
@@ -96,15 +111,14 @@ class ShapeComparison(NamedTuple):
     def evidence(self, scatter: np.ndarray | float) -> np.ndarray:
         """`scatter` is the mismatch that one mode shows beyond its uncertainty. One sensor gives no evidence."""
         usual = np.minimum(self.noise + scatter, 1)
-        # Neighbouring sensors move alike, so many count for no more than four.
-        freedom = np.clip(self.sensors - 1, 0, 3)
+        freedom = np.clip(self.sensors - 1, 0, _MOST_FREEDOM)
         ratio = -freedom / 2 * np.log(usual) - (freedom / 2 + 1) * np.log1p(self.mismatch / usual)
         return np.where(freedom > 0, ratio + (freedom / 2 + 1) * np.log1p(usual), 0)
 
 
 def frequency_evidence(gaps: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """For gaps in log frequency. The tails are Cauchy's, since a mode may jump."""
-    return -np.log(np.pi * _STRANGERS * spread) - np.log1p((gaps / spread) ** 2)
+    """For gaps in log frequency, whose scale is `spread` for the same mode."""
+    return -np.log(np.pi * _MODAL_DENSITY * spread) - np.log1p((gaps / spread) ** 2)
 
 
 def common_shift(gaps: np.ndarray, spread: np.ndarray, other_evidence: np.ndarray) -> float:
@@ -113,7 +127,7 @@ def common_shift(gaps: np.ndarray, spread: np.ndarray, other_evidence: np.ndarra
         return 0.0
     evidence = (frequency_evidence(gaps - _SHIFTS[:, None, None], spread) + other_evidence).clip(0)
     support = np.minimum(evidence.max(1).sum(1), evidence.max(2).sum(1))
-    return float(_SHIFTS[np.argmax(support - 2 * np.log1p((_SHIFTS / _SHIFT_STD) ** 2))])
+    return float(_SHIFTS[np.argmax(support - _SHIFT_TAIL * np.log1p((_SHIFTS / _SHIFT_SCALE) ** 2))])
 
 
 def best_pairs(evidence: np.ndarray) -> list[tuple[int, int]]:

@@ -1,4 +1,12 @@
-"""Lagged covariances of a series, weighted against a load that comes and goes."""
+"""Lagged covariances of a series, weighted against a load that comes and goes.
+
+With x_n the window that starts at sample n, p_n its past half, and y_n the channels' first sample after that half:
+
+    gram = sum over n of a_n conj(x_n) x_n'        cross = sum over n of a_n conj(p_n) y_n'
+
+The weight a_n is the inverse of the largest innovation variance in the window's future, as in weighted least squares.
+So a free decay between two bursts is not drowned by them. `csrc/cpu/moments.cpp` says how the weights are found.
+"""
 
 from typing import NamedTuple
 
@@ -16,11 +24,7 @@ class Moments(NamedTuple):
 
 
 def weighted_moments(series: np.ndarray, channels: np.ndarray, lags: int, usable: np.ndarray) -> Moments:
-    """Moments of `series` [R, N], and against `channels` [S, N]. Only windows marked `usable` [N - 2 lags + 1] count.
-
-    A window's weight is the inverse of the largest innovation variance in its future, found by alternating a
-    one-step predictor and the level of its errors. So a free decay between two bursts is not drowned by them.
-    """
+    """Of `series` [R, N], and against `channels` [S, N]. Only windows marked `usable` [N - 2 lags + 1] count."""
     real = not np.iscomplexobj(series)
     series, channels = (np.ascontiguousarray(part, np.complex64) for part in (series, channels))
     usable, (width, length) = np.ascontiguousarray(usable, bool), series.shape

@@ -1,6 +1,11 @@
 """Linear ties between the motions of nodes, such as a rigid floor's.
 
 Constraints are rows of (equation, node, axis, weight): in each equation, the weighted translations sum to zero.
+A shape u meets them, and the readings on tied nodes, by the least change d with R (u + d) = t. With Lagrange
+multipliers l, and a small slack s on the diagonal, since rows may repeat or contradict each other:
+
+    [ I   R' ] [ d ]   [    0    ]
+    [ R   -s ] [ l ] = [ t - R u ]
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,7 +19,8 @@ if TYPE_CHECKING:
     from modalfw.data.geometry import Geometry
 
 Equation = Sequence[tuple[int, int, float]]  # node, axis and weight of each term
-_SLACK_OF_TIES, _SLACK_OF_SENSORS = 1e-13, 1e-6  # ties outrank sensors, which outrank the estimate
+_SLACK_OF_TIES, _SLACK_OF_SENSORS = 1e-13, 1e-6  # chosen: ties outrank sensors, which outrank the estimate
+_TINY = 1e-300
 
 
 def constraint_rows(equations: Iterable[Equation]) -> np.ndarray:
@@ -48,7 +54,7 @@ def constrained(geometry: "Geometry", shapes: np.ndarray, sensor_shapes: np.ndar
     equation, node, axis = geometry.constraints[:, :3].T.astype(int)
     equation, size = np.unique(equation, return_inverse=True)[1], geometry.nodes.size
     weights = geometry.constraints[:, 3]
-    weights = weights / np.sqrt(np.bincount(equation, weights**2) + 1e-300)[equation]
+    weights = weights / np.sqrt(np.bincount(equation, weights**2) + _TINY)[equation]
     ties = sparse.csr_array((weights, (equation, 3 * node + axis)), (equation.max() + 1, size))
 
     sensors = np.flatnonzero(np.isin(geometry.sensor_nodes, node))

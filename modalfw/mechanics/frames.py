@@ -1,9 +1,22 @@
-"""Linear frames of straight members with lumped masses, and their modes."""
+"""Linear frames of straight members with lumped masses, and their modes.
+
+A member's stiffness is B' k B, where B gives its six natural deformations and k is diagonal. This equals the usual beam
+element with shear deformation (Przemieniecki, Theory of Matrix Structural Analysis, 1968):
+
+    k = [EA, GJ, EI, EI, 3 EI / (1 + phi), 3 EI / (1 + phi)] / L        phi = 12 EI / (GA L^2)
+
+Freedoms without mass are condensed out statically, which is exact for them, and K u = omega^2 M u gives the modes.
+"""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import linalg
+
+# All chosen.
+TORSION_OVER_BENDING = 0.7  # GJ / EI where none is given; a round steel section has 0.77
+_PLUMB = 1e-9  # a member is vertical if its direction's z is this near 1
+_RIDGE = 1e-13  # on the rotations' diagonal, since a member may be free to spin about its axis
 
 
 def deformations(spans: np.ndarray) -> np.ndarray:
@@ -11,12 +24,12 @@ def deformations(spans: np.ndarray) -> np.ndarray:
 
     The columns are three translations and three rotations of the first end, then of the second. The rows are stretch,
     twist, then uniform bending in the upright plane and sideways, then S-shaped bending in the same two planes.
-    A Bernoulli beam resists them with EA/L, GJ/L, EI/L and 3EI/L, and rigid motion causes none.
+    Rigid motion causes none.
     """
     lengths = np.linalg.norm(spans, axis=1, keepdims=True)
     along = spans / lengths
     side = np.stack([-along[:, 1], along[:, 0], np.zeros(len(along))], 1)
-    side[np.abs(along[:, 2]) > 1 - 1e-9] = 0, 1, 0
+    side[np.abs(along[:, 2]) > 1 - _PLUMB] = 0, 1, 0
     side -= along * (side * along).sum(1, keepdims=True)
     side /= np.linalg.norm(side, axis=1, keepdims=True)
     up = along[:, [1, 2, 0]] * side[:, [2, 0, 1]] - along[:, [2, 0, 1]] * side[:, [1, 2, 0]]
@@ -61,7 +74,8 @@ class Frame:
         lengths = np.linalg.norm(self.nodes[members[:, 1]] - self.nodes[members[:, 0]], axis=1)
         planes = bending, bending if sideways is None else sideways
         s_shaped = [3 * plane / (1 + 12 * plane / (shear * lengths**2)) for plane in planes]
-        rigidities = np.broadcast_arrays(axial, 0.7 * bending if torsion is None else torsion, *planes, *s_shaped)
+        torsion = TORSION_OVER_BENDING * bending if torsion is None else torsion
+        rigidities = np.broadcast_arrays(axial, torsion, *planes, *s_shaped)
         self.members = np.vstack([self.members, members])
         self.rigidities = np.vstack([self.rigidities, np.stack(rigidities, 1) / lengths[:, None]])
         np.add.at(self.masses, members, (density * lengths / 2)[:, None])
@@ -84,15 +98,15 @@ class Frame:
         stiffness = self.stiffness()
         inertia = np.outer(self.masses, [1, 1, 1, 0, 0, 0]).ravel()
         free = ~self.held.ravel() & (stiffness.diagonal() > 0)
-        moving, following = np.flatnonzero(free & (inertia > 0)), np.flatnonzero(free & (inertia == 0))
+        moving, massless = np.flatnonzero(free & (inertia > 0)), np.flatnonzero(free & (inertia == 0))
         condensed = stiffness[np.ix_(moving, moving)]
-        if len(following):
-            inner, coupling = stiffness[np.ix_(following, following)], stiffness[np.ix_(following, moving)]
-            inner[np.diag_indices_from(inner)] *= 1 + 1e-13  # a member may be free to spin about its axis
+        if len(massless):
+            inner, coupling = stiffness[np.ix_(massless, massless)], stiffness[np.ix_(massless, moving)]
+            inner[np.diag_indices_from(inner)] *= 1 + _RIDGE
             reduced = linalg.solve_triangular(np.linalg.cholesky(inner), coupling, lower=True)
             condensed -= reduced.T @ reduced
-        lightness = inertia[moving] ** -0.5
-        squares, vectors = np.linalg.eigh(lightness[:, None] * condensed * lightness)
+        inverse_root_mass = inertia[moving] ** -0.5
+        squares, vectors = np.linalg.eigh(inverse_root_mass[:, None] * condensed * inverse_root_mass)
         shapes = np.zeros((len(moving), inertia.size))
-        shapes[:, moving] = vectors.T * lightness
+        shapes[:, moving] = vectors.T * inverse_root_mass
         return np.sqrt(np.maximum(squares, 0)) / (2 * np.pi), shapes.reshape(len(moving), -1, 6)[..., :3]

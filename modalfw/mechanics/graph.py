@@ -1,4 +1,8 @@
-"""A drawing made fit to compute on: one joint a place, no doubled lines, nothing adrift, and of unit size."""
+"""A drawing made fit to compute on: one joint a place, no doubled lines, nothing adrift, and of unit size.
+
+What is adrift is tied in by edges of the Gabriel graph (Gabriel and Sokal, 1969): joints p and q are joined unless a
+third, r, lies in or on the sphere between them, that is, unless (q - p)' (r - p) >= |r - p|^2.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -9,8 +13,12 @@ from scipy.sparse.csgraph import connected_components
 
 from modalfw.data.geometry import Geometry
 
+# All chosen.
 _SAME_PLACE = 1e-7  # of the drawing's size
 _NEIGHBOURS = 14  # considered for a joint that has to be tied in
+_ON_SPHERE = 1e-6  # relative; so that rounding draws no diagonals in a square grid
+_ALONG_AXIS = 1e-6  # a direction with a smaller cosine does not measure an axis
+_KEPT_GRAPHS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,7 @@ def supports(fixed: np.ndarray) -> np.ndarray:
     return (fixed & ~fixed.all(0)).any(1)
 
 
-@lru_cache(maxsize=8)  # the imputer and the shape encoder ask in turn
+@lru_cache(maxsize=_KEPT_GRAPHS)  # the imputer and the shape encoder ask in turn
 def graph_of(geometry: Geometry) -> Graph:
     corner = geometry.nodes.min(0)
     places = (geometry.nodes - corner) / ((geometry.nodes.max(0) - corner).max() or 1.0)
@@ -85,7 +93,7 @@ def graph_of(geometry: Geometry) -> Graph:
 
 def _unmeasured(fixed: np.ndarray, joints: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """An oblique sensor on a joint that can move in its direction is taken to measure that motion alone."""
-    reach = np.abs(directions) > 1e-6
+    reach = np.abs(directions) > _ALONG_AXIS
     sensor, axis = np.nonzero(reach & ~(reach & ~fixed[joints]).any(1, keepdims=True))
     restrained = fixed.copy()
     restrained[joints[sensor], axis] = False
@@ -107,12 +115,11 @@ def _ties(positions: np.ndarray, parts: np.ndarray, adrift: np.ndarray) -> np.nd
     """[E, 2] lines from lone joints, and from parts with neither a support nor a sensor, to their neighbours."""
     from scipy.spatial import KDTree
 
-    # Join two joints unless a third lies in or on the sphere between them.
     joints = np.flatnonzero(adrift)
     near = KDTree(positions).query(positions[joints], min(len(positions), _NEIGHBOURS + 1))[1][:, 1:]
     offsets = positions[near] - positions[joints, None]
     products = offsets @ offsets.transpose(0, 2, 1)
-    clear = (products >= (1 - 1e-6) * products.diagonal(0, 1, 2)[:, None]).sum(2) == 1
+    clear = (products >= (1 - _ON_SPHERE) * products.diagonal(0, 1, 2)[:, None]).sum(2) == 1
     joint, neighbour = np.nonzero(clear & (parts[near] != parts[joints, None]))
     if len(joint):
         return np.stack([joints[joint], near[joint, neighbour]], 1)

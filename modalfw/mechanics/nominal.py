@@ -1,4 +1,13 @@
-"""Nominal elastic models of a drawing, which says where members run but not what they are."""
+"""Nominal elastic models of a drawing, which says where members run but not what they are.
+
+Members have EA = 1 and unit mass a length, lumped at their ends. In a frame they are the beams of `frames.py`, with
+EI = r^2 for a radius of gyration r. In a membrane they resist any difference of their ends' translations with 1 / L.
+An elastic foundation, the bedding b, holds whatever the supports leave loose. A model solves
+
+    (K + b M) u = f
+
+which shifts every squared frequency by b and changes no shape. Reverse Cuthill-McKee ordering keeps the matrix banded.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,13 +17,23 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from modalfw.mechanics.frames import deformations
+from modalfw.mechanics.frames import TORSION_OVER_BENDING, deformations
 from modalfw.mechanics.graph import Graph, supports
 
-_WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
+_END_DIFFERENCE = np.hstack([-np.eye(3), np.eye(3)])  # a membrane's deformations
+
+# All chosen. The shipped shape encoder was trained with them.
+_SECTIONS = (0.04, np.inf), (0.45, 0.4)  # slender and stocky: r in typical members, and GA over EA
+_MEMBRANE_BEDDING = 0.3  # a frame's is its EI; both lie well below the first mode of a unit cantilever
+_ROTATION_BEDDING = 1e-8  # of the bedding, since rotations have no mass
 _SHORTEST = 0.05  # of the typical member: a shorter one is no stiffer
-_SECTIONS = (0.04, np.inf), (0.45, 0.4)  # the radius of gyration in typical members, and GA over EA
-_PULLS = np.hstack([-np.eye(3), np.eye(3)])
+_UPRIGHT = 0.9  # a column rises by more than this share of its length
+_UNEVENNESS, _UNEVENNESS_BY_AXIS = 0.03, [1.0, 0.43, 0.71]  # of the masses, from one end of the drawing to the other
+_MASS_BY_DIRECTION = [1, 1.02, 1.05]
+_LEAST_EXTENT = 1e-3  # a drawing is flat along an axis with less
+_NEGLIGIBLE = 1e-9  # in a member's deformations
+_RIDGE = 1e-14  # of the diagonal
+_WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
 
 
 @dataclass(frozen=True)
@@ -44,32 +63,33 @@ def nominal_models(graph: Graph, observed_axes: np.ndarray) -> list[Model]:
     models = []
     for gyration, shear in _SECTIONS:
         bending = (gyration * graph.typical_length) ** 2
-        rigidities = np.outer(1 / lengths, [1, 0.7 * bending, *[bending] * 4])
+        rigidities = np.outer(1 / lengths, [1, TORSION_OVER_BENDING * bending, *[bending] * 4])
         rigidities[:, 4:] *= (3 * graph.lengths**2 / (lengths**2 + 12 * bending / shear))[:, None]
         models.append(frame.model(rows, rigidities, bending))
     membrane = _Assembly(graph, order, ~graph.restrained & observed_axes, masses)
-    return [*models, membrane.model(_PULLS[None], np.outer(1 / lengths, np.ones(3)), 0.3)]
+    return [*models, membrane.model(_END_DIFFERENCE[None], np.outer(1 / lengths, np.ones(3)), _MEMBRANE_BEDDING)]
 
 
 def _clamped(graph: Graph) -> np.ndarray:
     """[J] the supports that also hold rotations, which no drawing states: a column's foot, or a part's only one."""
     supported = supports(graph.fixed)
-    upright = graph.per_joint(np.abs(graph.spans[:, 2]) > 0.9 * graph.lengths) > 0
+    upright = graph.per_joint(np.abs(graph.spans[:, 2]) > _UPRIGHT * graph.lengths) > 0
     return supported & ((upright & (graph.degrees == 1)) | (np.bincount(graph.parts, supported) == 1)[graph.parts])
 
 
 def _masses(graph: Graph, lengths: np.ndarray) -> np.ndarray:
     """[J, 3] half of each member at each end, slightly uneven so that symmetry leaves no two modes tied."""
-    unevenness = 0.03 * (graph.positions / np.maximum(graph.positions.max(0), 1e-3)) ** 2 @ [1.0, 0.43, 0.71]
+    across = graph.positions / np.maximum(graph.positions.max(0), _LEAST_EXTENT)
+    unevenness = _UNEVENNESS * across**2 @ _UNEVENNESS_BY_AXIS
     lumped = np.maximum(graph.per_joint(lengths / 2), _SHORTEST * graph.typical_length)
-    return np.outer(lumped * (1 + unevenness), [1, 1.02, 1.05])
+    return np.outer(lumped * (1 + unevenness), _MASS_BY_DIRECTION)
 
 
 def _coupled(rows: np.ndarray, free: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """[6] the translations and rotations that the observed axes can set moving. A plane drawing needs three."""
-    moves = ((np.abs(rows.reshape(-1, 2, 6)[:, 0]) > 1e-9) & free.any(0)).astype(float)
+    moves = ((np.abs(rows.reshape(-1, 2, 6)[:, 0]) > _NEGLIGIBLE) & free.any(0)).astype(float)
     links = moves.T @ moves + np.eye(6) > 0
-    return np.linalg.matrix_power(links, 5)[:3][observed].any(0)
+    return np.linalg.matrix_power(links, len(links) - 1)[:3][observed].any(0)
 
 
 class _Assembly:
@@ -91,10 +111,10 @@ class _Assembly:
         self.width = int(self.offsets.max(initial=0)) + 1
 
     def model(self, rows: np.ndarray, rigidities: np.ndarray, bedding: float) -> Model:
-        """Members deform by `rows` against `rigidities`. Faint `bedding` holds what the supports leave loose."""
+        """Members deform by `rows` against `rigidities`."""
         rows = rows[:, :, self.used]
         values = (rows.transpose(0, 2, 1) @ (rigidities[:, :, None] * rows)).ravel()[self.entries]
-        springs = np.full(self.size, 1e-8 * bedding)
+        springs = np.full(self.size, _ROTATION_BEDDING * bedding)
         springs[self.translations] = bedding * self.masses
         solve = (self._banded if self.width <= _WIDEST_BAND else self._sparse)(values, springs)
 
@@ -108,7 +128,7 @@ class _Assembly:
     def _banded(self, values: np.ndarray, springs: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         band = np.bincount(self.columns * self.width + self.offsets, values, self.size * self.width)
         band = band.reshape(self.size, self.width).T.astype(float, copy=False)
-        band[0] += springs + 1e-14 * band[0]
+        band[0] += springs + _RIDGE * band[0]
         factor, failed = lapack.dpbtrf(band, lower=1, overwrite_ab=1)
         if failed:  # rounding, in a very slender drawing without supports
             return self._sparse(values, springs)
@@ -118,5 +138,5 @@ class _Assembly:
         from scipy.sparse.linalg import splu
 
         lower = sparse.csc_array((values, (self.columns + self.offsets, self.columns)), (self.size, self.size))
-        matrix = lower + lower.T + sparse.diags_array(springs - (1 - 1e-14) * lower.diagonal())
+        matrix = lower + lower.T + sparse.diags_array(springs - (1 - _RIDGE) * lower.diagonal())
         return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve

@@ -1,4 +1,8 @@
-"""A record at falling sampling rates, so that every mode is seen at a rate that suits it."""
+"""A record at falling sampling rates, so that every mode is seen at a rate that suits it.
+
+A level is the inverse transform of the lowest bins of the record's spectrum, which is decimation by an ideal filter.
+Its channels are the principal components of the band that it answers for, after each is scaled by its noise.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +13,14 @@ from scipy import fft
 from modalfw import Signals
 from modalfw.dsp import outer_products
 
+# All chosen.
 _DECIMATION = 4
-_TOP = 0.4  # of a level's rate; above it, the level before is in charge
+_TOP, _FIRST_TOP = 0.4, 0.49  # of a level's rate; above it, the level before is in charge
 _OVERLAP = 1.05  # so that a mode on a border is not lost between two levels
-_FEWEST_SAMPLES = 400
-_FEWEST_CYCLES = 5
+_FEWEST_SAMPLES = 400  # in a level
+_FEWEST_CYCLES = 5  # of the lowest mode
+_MEDIAN_BINS = 20_000  # no more are read for a channel's scale
+_LEAST_SCALE, _TINY = 1e-3, 1e-20  # the first is a share of the median channel's
 
 
 @dataclass(frozen=True)
@@ -31,13 +38,13 @@ class Level:
 
 def noise_scales(signals: Signals) -> np.ndarray:
     """[S] each channel's median spectral amplitude. Dividing by it keeps a loud or noisy channel from ruling."""
-    scales = np.array([np.median(np.abs(row[:: 1 + len(row) // 20_000])) for row in signals.spectrum], float)
-    return np.maximum(scales, 1e-3 * np.median(scales) + 1e-20)
+    scales = np.array([np.median(np.abs(row[:: 1 + len(row) // _MEDIAN_BINS])) for row in signals.spectrum], float)
+    return np.maximum(scales, _LEAST_SCALE * np.median(scales) + _TINY)
 
 
 def levels(signals: Signals, scales: np.ndarray, most_channels: int) -> Iterator[Level]:
     """From the full rate downwards. Each level keeps at most `most_channels` components, which bounds the work."""
-    length, top = len(signals.values), 0.49
+    length, top = len(signals.values), _FIRST_TOP
     while True:
         following = 2 * (length // (2 * _DECIMATION))
         last = following < _FEWEST_SAMPLES

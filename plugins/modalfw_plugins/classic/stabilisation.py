@@ -1,4 +1,12 @@
-"""Reading a stabilisation diagram: poles that recur over the model orders are clustered into modes."""
+"""Reading a stabilisation diagram: poles that recur over the model orders are clustered into modes.
+
+The clustering is hierarchical, as in Magalhães, Cunha and Caetano, "Online automatic identification of the modal
+parameters of a long span arch bridge", 2009. Here the linkage is the average, and the distance also counts damping:
+
+    d = sqrt(ln(f1 / f2)^2 + (a (zeta1 - zeta2))^2) + b (1 - MAC)
+
+A cluster gives its median frequency and damping, and the first singular vector of its shapes.
+"""
 
 from dataclasses import dataclass
 
@@ -8,8 +16,8 @@ from scipy.spatial.distance import squareform
 
 from modalfw import Mode, mac
 
-_RADIUS = 0.02  # of a cluster, as a relative distance in frequency
-_DAMPING_WEIGHT, _SHAPE_WEIGHT = 0.5, 0.1  # of a difference in damping ratio and of 1 - MAC, on that scale
+_RADIUS = 0.02  # chosen: the largest d at which clusters join
+_DAMPING_WEIGHT, _SHAPE_WEIGHT = 0.5, 0.1  # chosen: a and b
 
 
 @dataclass(frozen=True)

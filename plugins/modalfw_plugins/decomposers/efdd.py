@@ -1,7 +1,12 @@
 """Enhanced frequency domain decomposition, with automatic peak picking.
 
-A mode is a peak of a singular value of the cross-spectrum, and its shape is the singular vector there. The spectrum
-along that shape, as far as the shape holds, is a one-mode bell whose inverse transform is a free decay.
+At each frequency the cross-spectrum is G(f) = U(f) S(f) U(f)^H. A mode is a peak of one of the first two singular
+values, and its shape u is the singular vector there (Brincker, Zhang and Andersen, "Modal identification of output-only
+systems using frequency domain decomposition", 2001). As far as a singular vector keeps that shape, the spectrum is the
+bell of one mode, whose inverse transform is a free decay.
+
+The bell here is not the singular value but |u^H Y(f)|^2, from the transform Y of the whole record, so that no segment's
+window adds to the damping. The logarithm of an average of n spectra has a standard error of about 1 / sqrt(n).
 """
 
 from collections.abc import Iterator
@@ -16,11 +21,19 @@ from modalfw_plugins.classic.decay import fit_decay
 from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
 
+# All chosen.
 _MOST_CHANNELS = 12
-_SEGMENT, _AVERAGES = (128, 512), 12
+_SEGMENT, _LEAST_SEGMENT, _AVERAGES = (128, 512), 16, 12  # the pair is the range of the default, in samples
+_HOPS = 3  # segments that start within the length of one
+_INDEPENDENT = 2  # Hann-windowed averages that count as independent, in that length
+_MOST_BROKEN = 0.5  # segments with a gap are left out, unless they are a larger share
+_SEGMENTS_AT_ONCE = 256
+_RANKS, _DYNAMIC_RANGE = 2, 1e-12  # singular values that are searched, down to this share of the largest
 _STANDARD_ERRORS, _LEAST_PROMINENCE = 5.0, 0.7  # of a peak in the logarithm of a singular value
 _LEAKAGE = 0.01  # of the first singular value: below this, the second is no mode
 _BELL_MAC, _BELL_REACH = 0.7, 0.25  # the reach is a share of the frequency
+_PEAK_LINES = 2  # on each side, which belong to the bell whatever their shape
+_NEXT_PEAK = 3  # a bell ends where the power rises to this many times the valley's
 
 
 @dataclass(frozen=True)
@@ -44,12 +57,12 @@ class Efdd:
     def _peaks(self, level: Level) -> Iterator[tuple[float, Mode | Rejected]]:
         """Each candidate, after its singular value."""
         length = level.values.shape[1]
-        wanted = self.options.segment_length or np.clip(2 * length // _AVERAGES, *_SEGMENT)
-        segment = int(np.clip(wanted, 16, length // 2))
+        wanted = self.options.segment_length or np.clip(_INDEPENDENT * length // _AVERAGES, *_SEGMENT)
+        segment = int(np.clip(wanted, _LEAST_SEGMENT, length // 2))
         density, averages = _cross_spectrum(level, segment)
         powers, directions = np.linalg.eigh(density)
-        powers, directions = powers[:, ::-1][:, :2], directions.transpose(0, 2, 1)[:, ::-1][:, :2]
-        heights = np.log(np.maximum(powers, 1e-12 * powers.max()))
+        powers, directions = powers[:, ::-1][:, :_RANKS], directions.transpose(0, 2, 1)[:, ::-1][:, :_RANKS]
+        heights = np.log(np.maximum(powers, _DYNAMIC_RANGE * powers.max()))
         spectrum = fft.rfft(level.values, 2 * length)  # padded, so that correlations do not wrap around
         for rank, curve in enumerate(heights.T):
             for peak in find_peaks(curve, prominence=max(_STANDARD_ERRORS / np.sqrt(averages), _LEAST_PROMINENCE))[0]:
@@ -81,15 +94,15 @@ def _cross_spectrum(level: Level, segment: int) -> tuple[np.ndarray, float]:
 
     def framed(rows: np.ndarray) -> np.ndarray:
         padded = np.pad(rows, ((0, 0), (segment // 2, segment // 2)))
-        return np.lib.stride_tricks.sliding_window_view(padded, segment, 1)[:, :: segment // 3]
+        return np.lib.stride_tricks.sliding_window_view(padded, segment, 1)[:, :: segment // _HOPS]
 
     frames, broken = framed(level.values), framed(level.missing[None])[0].any(1)
-    used = np.flatnonzero(~broken | (broken.mean() > 0.5))  # a gap's edges put side lobes beside each peak
+    used = np.flatnonzero(~broken | (broken.mean() > _MOST_BROKEN))  # a gap's edges put side lobes beside each peak
     density = np.zeros((segment // 2 + 1, len(frames), len(frames)), complex)
-    for part in np.array_split(used, 1 + len(used) // 256):
+    for part in np.array_split(used, 1 + len(used) // _SEGMENTS_AT_ONCE):
         lines = fft.rfft(frames[:, part] * np.hanning(segment)).transpose(2, 0, 1)
         density += lines @ lines.conj().transpose(0, 2, 1)
-    return density / (len(used) * segment), 2 * len(level.missing) / segment * len(used) / len(broken)
+    return density / (len(used) * segment), _INDEPENDENT * len(level.missing) / segment * len(used) / len(broken)
 
 
 def _bell(density: np.ndarray, directions: np.ndarray, peak: int, shape: np.ndarray) -> tuple[int, int]:
@@ -99,9 +112,9 @@ def _bell(density: np.ndarray, directions: np.ndarray, peak: int, shape: np.ndar
     ends = []
     for step in (-1, 1):
         line = lowest = peak
-        while 0 < line + step < len(along) and abs(line - peak) < max(_BELL_REACH * peak, 3):
+        while 0 < line + step < len(along) and abs(line - peak) < max(_BELL_REACH * peak, _PEAK_LINES + 1):
             line += step
-            if abs(line - peak) > 2 and (not alike[line] or along[line] > 3 * along[lowest]):
+            if abs(line - peak) > _PEAK_LINES and (not alike[line] or along[line] > _NEXT_PEAK * along[lowest]):
                 break
             lowest = line if along[line] < along[lowest] else lowest
         ends.append(lowest)

@@ -1,7 +1,15 @@
 """Covariance-driven stochastic subspace identification, with automatic clustering.
 
-The block Hankel matrix of output covariances factors into observability and controllability matrices. The shift
-structure of the first gives a state matrix for each model order, and its eigenvalues are the poles.
+For x[k+1] = A x[k] + w[k] and y[k] = C x[k] + v[k], the covariances of y are R_i = C A^(i-1) G. So their block Hankel
+matrix H, of the future against the past, factors into the observability matrix O = [C; C A; C A^2; ...] and another.
+With L_f and L_p the Cholesky factors of the future's and the past's own covariances:
+
+    L_f^-1 H L_p^-T = U S V'        O = L_f U S^1/2        O less its last block row, times A = O less its first
+
+S holds the canonical correlations. The first n columns of O give the model of order n. An eigenvalue m of its A is the
+pole fs ln m, and C times the eigenvector is the shape. See Peeters and De Roeck, "Reference-based stochastic subspace
+identification for output-only modal analysis", 1999, and for the weighting (canonical variate analysis) Van Overschee
+and De Moor, Subspace Identification for Linear Systems, 1996. The ridge and the several rates are additions.
 """
 
 from dataclasses import dataclass, replace
@@ -15,10 +23,14 @@ from modalfw_plugins.classic.levels import Level, levels, noise_scales
 from modalfw_plugins.classic.screening import MAX_DAMPING, screened
 from modalfw_plugins.classic.stabilisation import Poles, clustered
 
+_ORDER_STEP = 2  # derived: a mode is a pair of poles
+
+# All chosen. A pair in brackets is the range of a default.
 _MOST_CHANNELS = 12
-_HANKEL_SIZE, _BLOCK_ROWS = 200, (12, 30)
+_HANKEL_SIZE, _BLOCK_ROWS, _LEAST_BLOCK_ROWS = 200, (12, 30), 4
 _LOWEST_ORDER, _MAX_ORDER, _SAMPLES_AN_ORDER = 4, (40, 60), 100
 _STABLE_SHARE = 0.45  # of the model orders
+_LISTED_SHARE = _STABLE_SHARE / 2  # a cluster with less is not even listed as rejected
 _CLUSTERED_DAMPING = 0.3  # poles beyond this only model the background
 _FREQUENCY_CHANGE, _DAMPING_CHANGE, _LEAST_MAC = 0.01, 0.1, 0.98  # from one order to the next, in the diagram
 _RIDGE = 0.01  # of the mean variance; it keeps the weighting from magnifying empty bands
@@ -47,7 +59,7 @@ class Ssi:
         for mode in clusters:
             if (share := mode.confidence or 0) >= _STABLE_SHARE:
                 stable.append(mode)
-            elif share >= _STABLE_SHARE / 2:
+            elif share >= _LISTED_SHARE:
                 reason = f"it is stable in only {share:.0%} of the model orders"
                 rejected.append(Rejected(mode.frequency_hz, reason, mode.damping_ratio))
         found = screened(signals, scales, stable, rejected, self.options.max_damping)
@@ -57,12 +69,12 @@ class Ssi:
         """The poles of all model orders, and the number of orders."""
         channels, length = level.values.shape
         rows = self.options.block_rows or int(np.clip(_HANKEL_SIZE // channels, *_BLOCK_ROWS))
-        rows = max(min(rows, length // (2 * channels)), 4)  # what a short record can bear
+        rows = max(min(rows, length // (2 * channels)), _LEAST_BLOCK_ROWS)  # what a short record can bear
         observability = _observability(level.values, rows)
         top = min(
             self.options.max_order or int(np.clip(length // _SAMPLES_AN_ORDER, *_MAX_ORDER)), (rows - 1) * channels
         )
-        orders = range(min(_LOWEST_ORDER, top), top + 1, 2)
+        orders = range(min(_LOWEST_ORDER, top), top + 1, _ORDER_STEP)
         return _poles(observability[:, :top], orders, level), len(orders)
 
 
@@ -101,7 +113,7 @@ def _poles(observability: np.ndarray, orders: range, level: Level) -> Poles:
 
 def _stable(poles: Poles) -> np.ndarray:
     """[K] True where the order below has a pole of much the same frequency, damping and shape."""
-    own, below = np.nonzero(poles.order[:, None] == poles.order + 2)
+    own, below = np.nonzero(poles.order[:, None] == poles.order + _ORDER_STEP)
     near = np.abs(poles.frequency_hz[below] / poles.frequency_hz[own] - 1) < _FREQUENCY_CHANGE
     near &= np.abs(poles.damping_ratio[below] / poles.damping_ratio[own] - 1) < _DAMPING_CHANGE
     own, below = own[near], below[near]

@@ -1,4 +1,12 @@
-"""Feature Propagation (Rossi et al., 2022), as the paper uses it."""
+"""Feature Propagation: known values diffuse over the graph, which makes the rest as smooth as it can be.
+
+With A the adjacency, D the degrees, x_0 what is known, and P the projection on what is not:
+
+    x_(i+1) = P D^-1/2 A D^-1/2 x_i + x_0
+
+From Rossi et al., "On the unreasonable effectiveness of feature propagation in learning on graphs with missing node
+features", 2022 (arXiv 2111.12128). There P is a mask; here it is a projection at each joint, for oblique sensors.
+"""
 
 from dataclasses import dataclass
 
@@ -8,8 +16,8 @@ from scipy import sparse
 from modalfw import Geometry, Setup, option
 from modalfw.mechanics import Graph, graph_of
 
-_DENSE_SIZE = 150  # up to here, a dense product is the faster
-_PARALLEL = 1e-2  # sensors within about a degree of each other count as duplicates: their difference is noise
+_DENSE_SIZE = 150  # chosen: up to here, a dense product is the faster
+_PARALLEL = 1e-2  # chosen: sensors within about a degree of each other are duplicates, whose difference is noise
 
 
 @dataclass(frozen=True)
@@ -18,10 +26,7 @@ class Options:
 
 
 class FeaturePropagation:
-    """Multiplies by D^-1/2 A D^-1/2 and puts back what is known, `iterations` times.
-
-    Supports are known to be zero. At a sensor only the measured direction is known; the others diffuse freely.
-    """
+    """Supports are known to be zero. At a sensor only the measured direction is known; the others diffuse freely."""
 
     def __init__(self, setup: Setup) -> None:
         self.iterations = setup.parse(Options).iterations

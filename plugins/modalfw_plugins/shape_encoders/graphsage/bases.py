@@ -1,4 +1,14 @@
-"""The lowest modes of the nominal models, as far as the sensors can see them."""
+"""The lowest modes of the nominal models, as far as the sensors can see them.
+
+They are load-dependent Ritz vectors (Wilson, Yuan and Dickens, "Dynamic analysis by direct superposition of Ritz
+vectors", 1982), started from a unit load F at each sensor:
+
+    X_1 = K^-1 F        X_(i+1) = K^-1 M X_i
+
+This is block Lanczos with full reorthogonalisation. Unlike the source, it makes the vectors orthonormal in K, so that
+X' K X = I and the eigenvalues of X' M X are the inverse squared frequencies. The span holds the static deflections, so
+the higher modes that it leaves out are still accounted for.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +17,13 @@ import numpy as np
 from modalfw import Geometry
 from modalfw.mechanics import Model, graph_of, nominal_models
 
-_LEAST_SIZE, _MOST_SIZE, _LEAST_STEPS, _MOST_STEPS = 18, 24, 2, 8
+# All chosen.
+_WANTED_VECTORS, _LEAST_STEPS, _MOST_STEPS = 18, 2, 8  # a step adds one vector for each sensor
+_KEPT_MODES, _KEPT_A_SENSOR = 24, 1.5  # whichever gives more
+_DEPENDENT, _ROUNDING = 1e-11, 1e-15  # a new direction needs more energy: beside its block's largest, and in all
+_LEAST_FLEXIBILITY = 1e-12  # beside the first mode's
+_RIGID_MARGIN = 1e-5  # a squared frequency this near the bedding's is a rigid motion
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -33,8 +49,8 @@ def nominal_bases(geometry: Geometry) -> Bases:
     joints, count = len(graph.positions), len(graph.sensor_joints)
     loads = np.zeros((joints, 3, count))
     loads[graph.sensor_joints, :, np.arange(count)] = graph.sensor_directions
-    steps = int(np.clip(-(-_LEAST_SIZE // count), _LEAST_STEPS, _MOST_STEPS))
-    most = max(_MOST_SIZE, 3 * count // 2)
+    steps = int(np.clip(-(-_WANTED_VECTORS // count), _LEAST_STEPS, _MOST_STEPS))
+    most = max(_KEPT_MODES, int(_KEPT_A_SENSOR * count))
     models = nominal_models(graph, geometry.observed_axes)
     found = [_ritz_modes(model, loads.reshape(-1, count)[model.free], steps, most) for model in models]
     size = max(len(stiffness) for stiffness, _ in found)
@@ -47,10 +63,7 @@ def nominal_bases(geometry: Geometry) -> Bases:
 
 
 def _ritz_modes(model: Model, loads: np.ndarray, steps: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues [R] and shapes [F,R] by block Lanczos, started from a load [F,S] at each sensor.
-
-    These span the static deflections too, so the higher modes that they leave out are still accounted for.
-    """
+    """At `most` squared angular frequencies [R] and shapes [F,R], from a load [F,S] at each sensor."""
     at_sensors = loads.T
     all_loads = all_shapes = np.zeros((len(loads), 0))
     for _ in range(steps):
@@ -61,19 +74,19 @@ def _ritz_modes(model: Model, loads: np.ndarray, steps: int, most: int) -> tuple
         loads -= all_loads @ (all_shapes.T @ loads)
         shapes = model.deflect(loads)
         work = shapes.T @ loads
-        scale = (work.diagonal() + (overlap**2).sum(0) + 1e-300) ** -0.5
+        scale = (work.diagonal() + (overlap**2).sum(0) + _TINY) ** -0.5
         energies, mixes = np.linalg.eigh(scale[:, None] * work * scale)
-        new = energies > max(1e-11 * energies[-1], 1e-15)
+        new = energies > max(_DEPENDENT * energies[-1], _ROUNDING)
         mixes = scale[:, None] * mixes[:, new] / np.sqrt(energies[new])
         shapes = shapes @ mixes
         all_loads, all_shapes = np.hstack([all_loads, loads @ mixes]), np.hstack([all_shapes, shapes])
         loads = model.masses[:, None] * shapes
     flexibility, mixes = np.linalg.eigh(all_shapes.T @ (model.masses[:, None] * all_shapes))
-    kept = np.flatnonzero(flexibility > 1e-12 * flexibility.max(initial=0))[::-1][:most]
+    kept = np.flatnonzero(flexibility > _LEAST_FLEXIBILITY * flexibility.max(initial=0))[::-1][:most]
     total = model.masses.sum() / max(len(np.unique(model.free % 3)), 1)
     stiffness, shapes = 1 / flexibility[kept], all_shapes @ (mixes[:, kept] * np.sqrt(total / flexibility[kept]))
     # Rigid motions tie, so rounding would choose their mixes. Take those that the sensors see most and least of.
-    rigid = stiffness < (1 + 1e-5) * model.bedding
+    rigid = stiffness < (1 + _RIGID_MARGIN) * model.bedding
     if np.count_nonzero(rigid) > 1:
         shapes[:, rigid] = shapes[:, rigid] @ np.linalg.svd(at_sensors @ shapes[:, rigid])[2].T
     return stiffness, shapes

@@ -14,9 +14,10 @@ from modalfw.learning import Example, Prediction
 from modalfw.mechanics import graph_of
 from modalfw.weights import load_network
 from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
+from modalfw_plugins.shape_encoders.graphsage.examples import hidden_sensor_examples
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
-from modalfw_plugins.shape_encoders.graphsage.lessons import hidden_sensor_examples, predict_hidden
 from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork
+from modalfw_plugins.shape_encoders.graphsage.prediction import predict_hidden
 from modalfw_plugins.shape_encoders.graphsage.prior import likeliest_coefficients
 
 SHIPPED = Path(__file__).with_name("graphsage.safetensors")

@@ -1,4 +1,8 @@
-"""What the network sees of a drawing and its modes. None of it depends on order, sign, scale or unit."""
+"""What the network sees of a drawing and its modes. None of it depends on order, sign, scale or unit.
+
+A joint's orientation tensor is the mean of t t' over the unit vectors t of its members. Every constant is chosen, and
+the shipped weights were trained with them. The offset and the factor on a feature only bring it near unit size.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +14,9 @@ from modalfw.mechanics import Graph, graph_of, supports
 from modalfw_plugins.shape_encoders.graphsage.bases import Bases
 
 JOINT_FEATURES = 12
+_MOST_STD = 10  # of a reading, on the scale of `sensor_shape`
+_MOST_DEGREE, _FINEST_MESH = 16, 0.02  # beyond these, all look the same; the second is a share of the drawing's size
+_TINY_LENGTH, _TINY = 1e-9, 1e-300
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Readings:
         values = np.array([mode.sensor_shape for mode in modes])
         unknown = np.zeros(values.shape[1])
         deviations = np.array([unknown if mode.sensor_shape_std is None else mode.sensor_shape_std for mode in modes])
-        variances = np.where(np.isfinite(deviations), deviations, 0).clip(0, 10) ** 2
+        variances = np.where(np.isfinite(deviations), deviations, 0).clip(0, _MOST_STD) ** 2
         return cls.scaled(values, variances, np.array([mode.frequency_hz for mode in modes]))
 
     @classmethod
@@ -39,7 +46,7 @@ def network_inputs(geometry: Geometry, bases: Bases, readings: Readings, imputed
     graph = graph_of(geometry)
     spread = np.empty((len(imputed), len(graph.positions)))
     spread[:, graph.joint_of] = np.einsum("mna,mna->mn", imputed, imputed)
-    spread = np.sqrt(spread / np.maximum(spread.max(1, keepdims=True), 1e-300))
+    spread = np.sqrt(spread / np.maximum(spread.max(1, keepdims=True), _TINY))
     log_frequencies = np.log(readings.frequencies_hz)
     observed = bases.shapes[..., geometry.observed_axes]
     floats = {
@@ -69,23 +76,21 @@ def _joint_features(graph: Graph, observed_axes: np.ndarray, spread: np.ndarray)
     orientation = np.zeros((count, 9))
     np.add.at(orientation, graph.edges, products[:, None])
     orientation /= degrees[:, None]
-    return np.stack(
-        [
-            np.log(np.minimum(degrees, 16)) - 1,
-            np.tanh(np.log(graph.per_joint(graph.lengths) / (degrees * graph.typical_length) + 1e-9)),
-            np.full(count, np.log(max(graph.typical_length, 0.02)) + 3),
-            2 * (orientation**2).sum(1) - 1,  # 1 on a line, 0 in a plane, less in space
-            2 * orientation[:, 8] - 1,  # upright or level
-            2 * orientation[:, ::4] @ observed_axes / observed_axes.sum() - 1,  # measured along members or across
-            graph.per_joint(_in_triangle(graph)) / degrees,
-            supports(graph.fixed) * 2.0,
-            graph.fixed @ observed_axes / observed_axes.sum(),
-            np.bincount(graph.sensor_joints, minlength=count) > 0,
-            np.full(count, observed_axes.sum() - 1.5),
-            2 * spread.mean(0),
-        ],
-        1,
-    )
+    features = {
+        "members": np.log(np.minimum(degrees, _MOST_DEGREE)) - 1,
+        "length": np.tanh(np.log(graph.per_joint(graph.lengths) / (degrees * graph.typical_length) + _TINY_LENGTH)),
+        "mesh": np.full(count, np.log(max(graph.typical_length, _FINEST_MESH)) + 3),
+        "straightness": 2 * (orientation**2).sum(1) - 1,  # 1 on a line, 0 in a plane, less in space
+        "uprightness": 2 * orientation[:, 8] - 1,
+        "measured_along_members": 2 * orientation[:, ::4] @ observed_axes / observed_axes.sum() - 1,
+        "braced": graph.per_joint(_in_triangle(graph)) / degrees,
+        "supported": supports(graph.fixed) * 2.0,
+        "held_where_observed": graph.fixed @ observed_axes / observed_axes.sum(),
+        "has_sensor": np.bincount(graph.sensor_joints, minlength=count) > 0,
+        "observed_axes": np.full(count, observed_axes.sum() - 1.5),
+        "imputed_amplitude": 2 * spread.mean(0),
+    }
+    return np.stack(list(features.values()), 1)
 
 
 def _in_triangle(graph: Graph) -> np.ndarray:
