@@ -23,9 +23,13 @@ def check_size(values: float) -> None:
 
 
 def _memory_sizes() -> list[int]:
-    """The bytes of the machine, and of the container if there is one."""
+    """The bytes of the machine, and any limits of the container and of the process."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")] if hasattr(os, "sysconf") else []
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no such file, or "max"
             sizes.append(int(Path(path).read_text()))
+    with suppress(ImportError):  # on Windows
+        import resource
+
+        sizes += [size for size in resource.getrlimit(resource.RLIMIT_AS)[:1] if size > 0]
     return sizes

@@ -9,6 +9,7 @@ _G = 9.80665
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "second": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 SECONDS |= {"h": 3600.0, "hours": 3600.0, "days": 86400.0, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3}
 SECONDS |= {"milliseconds": 1e-3, "us": 1e-6, "μs": 1e-6, "micros": 1e-6, "microseconds": 1e-6, "ns": 1e-9}
+SECONDS |= {"millisecond": 1e-3, "usec": 1e-6, "nsec": 1e-9, "nsecs": 1e-9, "nanos": 1e-9, "nanosec": 1e-9}
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "μm": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
 _PER_SECOND_SQUARED = ("/s2", "/s/s", "/sec2", "s-2", "/ss")
 _SIZES = {  # in the SI unit of each quantity

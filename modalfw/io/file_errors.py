@@ -1,10 +1,14 @@
 """Opening the user's files, so that whatever is wrong with one becomes a line that names it."""
 
+import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from modalfw.base.errors import InputError, ModalError, PluginError, describe
+
+_NO_MEMORY = re.compile(r"(cannot|unable to|can.t) allocate|allocation failed|out of memory|bad_alloc", re.IGNORECASE)
 
 
 def check_file(path: Path) -> None:
@@ -26,6 +30,18 @@ def about(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
+def raise_lack_of_memory(error: BaseException | None) -> None:
+    """Libraries wrap it in errors of their own, and a sound file would then be called damaged."""
+    while error:
+        if (
+            isinstance(error, MemoryError)
+            or getattr(error, "errno", 0) == errno.ENOMEM
+            or _NO_MEMORY.search(str(error))
+        ):
+            raise MemoryError from error
+        error = error.__context__
+
+
 @contextmanager
 def parsed_as(form: str) -> Iterator[None]:
     """Around calls of a format's library, which raises all kinds of errors for a damaged file."""
@@ -34,4 +50,5 @@ def parsed_as(form: str) -> Iterator[None]:
     except (ModalError, MemoryError, ImportError):
         raise
     except Exception as error:
+        raise_lack_of_memory(error)
         raise InputError(f"It is damaged, or not {form} ({describe(error)[:120]}).") from error

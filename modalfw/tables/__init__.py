@@ -2,16 +2,22 @@
 
 from modalfw.base.units import SECONDS, in_one_unit, plain, quantity_of
 from modalfw.tables.choice import Wanted, listed
+from modalfw.tables.clocks import counts_on
 from modalfw.tables.columns import table_arguments
+from modalfw.tables.dates import DATE
 from modalfw.tables.labels import Label
 from modalfw.tables.objects import matrix_arguments, upright
+from modalfw.tables.rates import FoundRate
 from modalfw.tables.waveforms import Waveform, joined, waveform_arguments
 
 __all__ = [
+    "DATE",
     "SECONDS",
+    "FoundRate",
     "Label",
     "Wanted",
     "Waveform",
+    "counts_on",
     "in_one_unit",
     "joined",
     "listed",

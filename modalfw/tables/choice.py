@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from modalfw.base.errors import InputError
-from modalfw.base.units import quantity_of
+from modalfw.base.units import in_celsius, quantity_of
 from modalfw.tables.labels import Label, loosely
 
 Wanted = Sequence[str | int] | None
 _LISTED = 12
+_KINDS = {"temperature": "a temperature", "magnitude": "the magnitude of three others"}
 _PROBES, _STRETCHES = 2000, 20
+_MAGNITUDE_PROBES, _MAGNITUDE_ERROR = 64, 0.03  # chosen: rows, and the misfit over the spread that rounding may leave
 _NONE = np.zeros(0, int)
 
 
@@ -61,17 +63,61 @@ def listed(names: Sequence[str]) -> str:
 
 
 def quantities(labels: Sequence[Label], columns: Sequence[Any]) -> list[str]:
-    """For each column: `temperature`, `load`, `other`, or nothing if it may be vibration."""
+    """For each column: `temperature`, `load`, `magnitude`, `other`, or nothing if it may be vibration."""
     accelerations = sum(quantity_of(label.unit) == "acceleration" for label in labels)
     found = []
     for label, column in zip(labels, columns, strict=True):
         quantity = label.quantity
         if not quantity and label.words in (["t"], ["tmp"], ["tc"]) and is_slow(column):
             quantity = "temperature"
-        elif quantity in ("velocity", "length", "voltage") and accelerations > 1:
+        elif accelerations > 1 and (quantity == "voltage" or (quantity in ("velocity", "length") and is_slow(column))):
             quantity = "other"
         found.append(quantity if quantity in ("temperature", "load", "other") else "")
+    for index in magnitudes(columns):
+        found[index] = found[index] or "magnitude"
     return found
+
+
+def magnitudes(columns: Sequence[Any]) -> list[int]:
+    """The columns that are the length of three others that stand side by side."""
+    if len(columns) < 4 or len({len(column) for column in columns}) > 1 or len(columns[0]) < _MAGNITUDE_PROBES:
+        return []
+    rows = np.linspace(0, len(columns[0]) - 1, _MAGNITUDE_PROBES).astype(int)
+    probes = np.array(
+        [np.asarray(column.take(rows) if hasattr(column, "chunks") else column[rows], float) for column in columns]
+    )
+    found: list[int] = []
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(probes[:-2] ** 2 + probes[1:-1] ** 2 + probes[2:] ** 2)
+        # From the last, since an axis that holds gravity is nearly the length of the other two and the magnitude.
+        for index in np.flatnonzero(~(probes < 0).any(1))[::-1]:
+            known = np.isfinite(probes[index])
+            if known.sum() > _MAGNITUDE_PROBES / 2:
+                misfits = np.abs(lengths - probes[index])[:, known].mean(1) / probes[index, known].std()
+                firsts = np.flatnonzero(misfits < _MAGNITUDE_ERROR)
+                if any(not any(0 <= other - first < 3 for other in (index, *found)) for first in firsts):
+                    found.append(int(index))
+    return found
+
+
+def set_aside(
+    names: Sequence[str], labels: Sequence[Label], values: Sequence[Any], kinds: Sequence[str], chosen: Sequence[int]
+) -> tuple[dict[str, Any], list[str]]:
+    """The first temperature that has readings, as an argument of `Record`, and each column that is no vibration."""
+    arguments: dict[str, Any] = {}
+    others = []
+    for index, kind in enumerate(kinds):
+        if not kind or index in chosen:
+            continue
+        others.append(f"{names[index]!r} ({_KINDS.get(kind, 'another quantity')})")
+        if kind == "temperature" and not arguments and np.isfinite(readings := np.asarray(values[index], float)).any():
+            arguments["temperature"] = in_celsius(readings, labels[index].unit)
+    return arguments, others
+
+
+def no_vibration(others: Sequence[str]) -> InputError:
+    hint = "; --channels takes a column by name" if any(item.endswith("quantity)") for item in others) else ""
+    return InputError(f"It has no column of vibration{''.join(f'; not {item}' for item in others[:3])}{hint}.")
 
 
 def is_slow(column: Any) -> bool:

@@ -1,21 +1,21 @@
 """From a table to the arguments of `Record`: which columns are channels, which is the clock, and which are neither."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
-from modalfw.base.units import in_celsius
-from modalfw.tables.choice import Wanted, listed, picked, quantities
+from modalfw.tables.choice import Wanted, listed, no_vibration, picked, quantities, set_aside
 from modalfw.tables.clocks import Clock, best_clock, counts_on, numeric_clock, stamp_clock, text_clock
+from modalfw.tables.dates import start_arguments, start_times
 from modalfw.tables.labels import Label, distinct_names
+from modalfw.tables.long_tables import names_sensors, sensor_keys, sensor_waveforms
+from modalfw.tables.rates import FoundRate
+from modalfw.tables.stacking import dtype_of, float_type, stacked
 from modalfw.tables.time_base import evenly_spaced
-
-_BLOCK_ROWS = 8192  # copied at a time, so that the transposition stays in the cache
+from modalfw.tables.waveforms import waveform_arguments
 
 
 def table_arguments(
@@ -24,15 +24,34 @@ def table_arguments(
     wanted: Wanted = None,
     *,
     clocks: Sequence[Clock] = (),
+    start: str = "",
     warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
     """`columns` is an array [rows, columns], which is handed over, or a list of NumPy or Arrow columns of one length.
 
-    `wanted` is the user's pick of channels. `clocks` are those that the table has apart from its columns.
+    `wanted` is the user's pick of channels. `clocks` are those that the table has apart from its columns, and `start`
+    is the date and time that its heading gives, in any usual spelling.
     """
     matrix = columns if isinstance(columns, np.ndarray) else None
-    columns = list(columns if matrix is None else matrix.T)
-    numbers, found, left_out = _sorted_out(columns, labels, wanted)
+    columns, starts = list(columns if matrix is None else matrix.T), start_times(start)
+    numbers, found, texts = _sorted_out(columns, labels, wanted)
+    clock, unused = best_clock([*clocks, *found.values()], starts)
+    named = [i for i in [*numbers, *found] if names_sensors(labels[i]) and dtype_of(columns[i]).kind in "fiu"]
+    ids = [(labels[index], np.asarray(columns[index])) for index in named if numbers != [index]]
+    keys = sensor_keys([(labels[index], text) for index, text in texts.items()] + ids, clock)
+    left_out = [f"{_title(labels, index)} (text such as {_example(text)!r})" for index, text in texts.items()]
+    left_out += [
+        f"{other.title} (a counter or clock)" for other in unused if any(other is one for one in found.values())
+    ]
+    if keys and (numbers := [index for index in numbers if labels[index] not in [label for label, _ in keys]]):
+        samples = stacked([columns[index] for index in numbers])
+        waveforms = sensor_waveforms(keys, [labels[index] for index in numbers], samples, clock)
+        note = f"It has one row a reading; made channels of each {' and '.join(repr(key.name) for key, _ in keys)}."
+        arguments = waveform_arguments(waveforms, wanted, warnings=[*warnings, note])
+        if clock and clock.seconds:
+            return arguments | _timing(clock, starts, arguments["fs"], clock.known.min())
+        return arguments | start_arguments(starts)
+
     values, labels = [columns[index] for index in numbers], [labels[index] for index in numbers]
     names, kinds = distinct_names(labels), quantities(labels, values)
     usual = [index for index, kind in enumerate(kinds) if not kind]
@@ -42,18 +61,19 @@ def table_arguments(
         raise no_vibration([*others, *left_out])
 
     if matrix is not None and [numbers[index] for index in chosen] == list(range(len(columns))):
-        samples = np.require(matrix, _float_type(values), ["C", "O"])
+        samples = np.require(matrix, float_type(values), ["C", "O"])
     else:
         samples = stacked([values[index] for index in chosen])
-    clock = best_clock([*clocks, *found])
-    left_out += [f"{other.title} (a counter or clock)" for other in found if other is not clock or not other.seconds]
     if clock:
-        samples, step, notes = evenly_spaced(samples, clock.ticks, clock.title)
-        notes = [*clock.notes, *notes]
-        if clock.seconds:
-            arguments |= {"fs": float(f"{1 / (step * clock.seconds):.10g}"), "start_time": clock.start_time}
+        grid = evenly_spaced(samples, clock.ticks, clock.title, counted=not clock.seconds)
+        samples, notes = grid.samples, [*clock.notes, *grid.notes]
     else:
         samples, notes = _without_spacers(samples, columns)
+    if clock and clock.seconds:
+        fs = FoundRate(1 / (grid.step * clock.seconds), grid.inferred, rows=grid.rows)
+        arguments |= _timing(clock, starts, fs, grid.first)
+    elif starts:
+        arguments |= start_arguments(starts)
     if wanted is None and others + left_out:
         notes.append(f"Not taken for vibration: {listed(others + left_out)}.")
     units = [labels[index].unit for index in chosen]
@@ -65,95 +85,60 @@ def table_arguments(
     }
 
 
-def set_aside(
-    names: Sequence[str], labels: Sequence[Label], values: Sequence[Any], kinds: Sequence[str], chosen: Sequence[int]
-) -> tuple[dict[str, Any], list[str]]:
-    """The first temperature that has readings, as an argument of `Record`, and each column that is no vibration."""
-    arguments: dict[str, Any] = {}
-    others = []
-    for index, kind in enumerate(kinds):
-        if not kind or index in chosen:
-            continue
-        others.append(f"{names[index]!r} ({'a temperature' if kind == 'temperature' else 'another quantity'})")
-        if kind == "temperature" and not arguments and np.isfinite(readings := np.asarray(values[index], float)).any():
-            arguments["temperature"] = in_celsius(readings, labels[index].unit)
-    return arguments, others
-
-
-def no_vibration(others: Sequence[str]) -> InputError:
-    hint = "; --channels takes a column by name" if any(item.endswith("quantity)") for item in others) else ""
-    return InputError(f"It has no column of vibration{''.join(f'; not {item}' for item in others[:3])}{hint}.")
-
-
-def stacked(columns: Sequence[Any]) -> np.ndarray:
-    """[rows, columns] from NumPy or Arrow columns."""
-    samples: np.ndarray = np.empty((len(columns[0]), len(columns)), _float_type(columns))
-
-    def fill(start: int, parts: Sequence[Any]) -> None:
-        block = samples[start : start + len(parts[0])]
-        for index, part in enumerate(parts):
-            block[:, index] = part
-
-    if any(isinstance(column, np.ndarray) for column in columns):
-        arrays = list(map(np.asarray, columns))
-        for start in range(0, len(samples), _BLOCK_ROWS):
-            fill(start, [array[start : start + _BLOCK_ROWS] for array in arrays])
-        return samples
-
-    import pyarrow as pa
-
-    batches = pa.table(list(columns), names=[""] * len(columns)).to_batches(8 * _BLOCK_ROWS)
-    starts = accumulate((batch.num_rows for batch in batches), initial=0)
-    blocks = ([column.to_numpy(zero_copy_only=False) for column in batch.columns] for batch in batches)
-    if len(batches) < 8:
-        list(map(fill, starts, blocks))
-    else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # as many threads as Arrow parsed with
-            list(pool.map(fill, starts, blocks))
-    return samples
+def _timing(clock: Clock, starts: Sequence[str], fs: Any, first: float) -> dict[str, Any]:
+    """The rate and the start. `first` is the tick of the first sample, which may differ a little from its stamp."""
+    earliest = clock.known.min()
+    offset_s = (first - earliest * bool(clock.starts)) * (clock.seconds or 0)
+    rate = FoundRate(fs, clock.assumed or fs.inferred, offset_s, fs.rows)
+    return {"fs": rate} | start_arguments(clock.starts_at(earliest) or starts)
 
 
 def _sorted_out(
     columns: Sequence[Any], labels: Sequence[Label], wanted: Wanted
-) -> tuple[list[int], list[Clock], list[str]]:
-    """The positions of the columns of measured numbers; the clocks; and the columns that are neither."""
+) -> tuple[list[int], dict[int, Clock], dict[int, Any]]:
+    """By their positions: the columns of measured numbers, the clocks, and the other text."""
     numbers: list[int] = []
-    clocks: list[Clock] = []
-    left_out: list[str] = []
+    clocks: dict[int, Clock] = {}
+    texts: dict[int, Any] = {}
     for index, (column, label) in enumerate(zip(columns, labels, strict=True)):
-        title = repr(label.name) if label.name else f"column {index + 1}"
         if not label.name and getattr(column, "null_count", 0) == len(column):  # after a trailing delimiter
             continue
-        kind, asked_for = _dtype(column).kind, label.name in (wanted or ())
+        title, kind, asked_for = _title(labels, index), dtype_of(column).kind, label.name in (wanted or ())
         if kind in "mM":
             zone = "+00:00" if getattr(getattr(column, "type", None), "tz", None) else ""
-            clocks.append(stamp_clock(np.asarray(column), title, zone))
+            clocks[index] = stamp_clock(np.asarray(column), title, zone)
         elif kind == "c":
             raise InputError(f"The values in {title} are complex, so it holds no time history.")
         elif kind not in "fiu":
             text = _as_text(column)
-            example = "".join(text.drop_null()[:1].to_pylist())[:30]
             if 2 * text.null_count < len(text) and (clock := text_clock(text, title)):
-                clocks.append(clock)
+                clocks[index] = clock
             elif asked_for or (wanted is None and label.quantity == "acceleration"):
-                raise InputError(f"Column {title} holds text such as {example!r}, not numbers.")
+                raise InputError(f"Column {title} holds text such as {_example(text)!r}, not numbers.")
             else:
-                left_out.append(f"{title} (text such as {example!r})")
+                texts[index] = text
         elif asked_for or label.quantity == "temperature":
             numbers.append(index)
-        elif (label.is_time and (label.seconds or len(label.words) == 1)) or counts_on(column):
-            clocks.append(numeric_clock(np.asarray(column, float), label, title, first=index == 0))
+        elif _is_clock(label, column):
+            clocks[index] = numeric_clock(np.asarray(column, float), label, title, first=index == 0)
         else:
             numbers.append(index)
-    return numbers, clocks, left_out
+    return numbers, clocks, texts
 
 
-def _dtype(column: Any) -> np.dtype:
-    return np.asarray(column[:0]).dtype
+def _is_clock(label: Label, column: Any) -> bool:
+    """A heading such as `ms` or `NS` needs values that count, though the fraction of a second starts over often."""
+    if label.is_time and (label.seconds or len(label.words) == 1):
+        return True
+    return counts_on(column, restarts=1 / 3) if label.seconds else counts_on(column)
 
 
-def _float_type(columns: Sequence[Any]) -> type:
-    return np.float32 if all(np.can_cast(_dtype(column), np.float32) for column in columns) else np.float64
+def _title(labels: Sequence[Label], index: int) -> str:
+    return repr(labels[index].name) if labels[index].name else f"column {index + 1}"
+
+
+def _example(text: Any) -> str:
+    return "".join(text.drop_null()[:1].to_pylist())[:30]
 
 
 def _as_text(column: Any) -> Any:

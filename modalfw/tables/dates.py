@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Both also go to Arrow, whose patterns cannot look ahead or behind.
 DATE = (
     r"(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[/.]\d\d?[/.]\d\d\b"
-    r"|\d\d?[- /.]*[A-Za-z]{3,9}[- /.,]*\d\d(?:\d\d)?\b|[A-Za-z]{3,9}\.? \d\d?,? \d{4})"
+    rf"|(?:\d{{4}}|\d\d?)[- /]?{_MONTH}[- /,]*\d\d(?:\d\d)?\b|{_MONTH} \d\d?,? \d{{4}})"
 )
 TIME_OF_DAY = r"(?:(?P<h>\d\d?):)?(?P<m>\d\d?):(?P<s>\d\d(?:[.,:]\d+)?) ?(?P<half>[AaPp][Mm])?"
 _ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?(?:(Z|UTC|GMT)|(?:UTC|GMT)?([+-]\d\d):?(\d\d))$")
@@ -45,10 +46,10 @@ def zone_of(stamp: str) -> str:
 
 def start_times(text: str) -> tuple[str, ...]:
     """The readings in ISO 8601 of the first date in a text, with the time that follows it."""
-    from dateutil import parser
-
     if not (date := re.search(DATE, text)):
         return ()
+    from dateutil import parser
+
     days = day_readings([date["date"]])
     if time := _CLOCK_TIME.search(text, date.end()):
         with suppress(ValueError, OverflowError):

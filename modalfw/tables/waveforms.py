@@ -10,16 +10,16 @@ import numpy as np
 from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
 from modalfw.base.size_limits import check_size
-from modalfw.tables.choice import Wanted, listed, picked, quantities
+from modalfw.tables.choice import Wanted, listed, no_vibration, picked, quantities, set_aside
 from modalfw.tables.clocks import counts_on, iso_time
-from modalfw.tables.columns import no_vibration, set_aside, stacked, table_arguments
 from modalfw.tables.labels import Label, distinct_names
+from modalfw.tables.rates import FoundRate
+from modalfw.tables.stacking import stacked
 from modalfw.tables.time_base import evenly_spaced
 
-_SAME_RATE = 1e-7
-_WIDEST_RATIO = (
-    8.5  # a channel this much slower than the usual one is left out, or it would cost all the rest their band
-)
+_SAME_TIME = 0.05  # chosen: of a step; samples further apart are interpolated
+_SINC_REACH = 16  # chosen: samples on each side; flat to nine tenths of the band
+_WIDEST_RATIO = 8.5  # chosen: a channel this much slower than the usual one would cost all the rest their band
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,14 @@ class Waveform:
         seconds = np.asarray(seconds, float)
         if seconds.shape != values.shape:
             raise InputError(f"{label.name or 'A channel'} has {len(values)} samples and {seconds.size} times.")
-        even, step, notes = evenly_spaced(values[:, None], seconds, "the time base")
-        return cls(label, even[:, 0], float(f"{1 / step:.10g}"), offset_s=np.nanmin(seconds), notes=(*notes,), **fields)
+        return replace(cls.of_table([label], values[:, None], seconds, "the time base")[0], **fields)
+
+    @classmethod
+    def of_table(cls, labels: Sequence[Label], rows: np.ndarray, seconds: np.ndarray, title: str) -> list["Waveform"]:
+        grid = evenly_spaced(rows, seconds, title)
+        fs = FoundRate(1 / grid.step, grid.inferred and grid.rows is None)
+        columns = zip(labels, grid.samples.T, strict=True)
+        return [cls(label, values, fs, offset_s=grid.first, notes=grid.notes) for label, values in columns]
 
 
 def joined(pieces: Sequence[tuple[int, np.ndarray]]) -> np.ndarray:
@@ -102,6 +108,8 @@ def waveform_arguments(
 
 
 def _as_table(waveforms: Sequence[Waveform], wanted: Wanted, warnings: Sequence[str]) -> dict[str, Any]:
+    from modalfw.tables.columns import table_arguments  # which turns a table with one row a reading into waveforms
+
     labels, values = [one.label for one in waveforms], [one.values for one in waveforms]
     length = max(map(len, values))
     whole = [index for index, column in enumerate(values) if len(column) == length]
@@ -130,7 +138,7 @@ def _at_one_rate(channels: list[Waveform], notes: list[str], keep_all: bool) -> 
         notes.append(f"Left out what is sampled far below {usual:g} Hz: {listed(described)}.")
         channels = [one for one in channels if one not in slow]
     fs = min(map(_rate, channels))
-    if fast := [one for one in channels if _rate(one) > fs * (1 + _SAME_RATE)]:
+    if fast := [one for one in channels if (_rate(one) / fs - 1) * len(one.values) > _SAME_TIME]:
         notes.append(
             f"The channels differ in rate; resampled {listed([f'{one.label.name!r} ({one.fs:g} Hz)' for one in fast])} "
             f"to {fs:g} Hz. For a wider band, pick the faster ones with --channels."
@@ -153,6 +161,17 @@ def _slowed(channel: Waveform, fs: float) -> np.ndarray:
     return values + level
 
 
+def _advanced(values: np.ndarray, steps: float) -> np.ndarray:
+    """The values this fraction of a step later, by a sinc under a Hann window."""
+    known = np.isfinite(values)
+    if abs(steps) < _SAME_TIME / 10 or not known.any():
+        return values
+    lags = np.arange(-_SINC_REACH, _SINC_REACH + 1) - steps
+    kernel = np.sinc(lags) * np.cos(np.pi / 2 * lags / (_SINC_REACH + 1)) ** 2
+    bridged = np.interp(np.arange(-_SINC_REACH, len(values) + _SINC_REACH), np.flatnonzero(known), values[known])
+    return np.where(known, np.correlate(bridged, kernel / kernel.sum()), np.nan)
+
+
 def _aligned(channels: list[Waveform], notes: list[str]) -> tuple[np.ndarray, str | None]:
     """The samples [T,S] from the first start to the last end, and the time of that start."""
     fs, starts = _rate(channels[0]), [one.start for one in channels if one.start is not None]
@@ -169,9 +188,11 @@ def _aligned(channels: list[Waveform], notes: list[str]) -> tuple[np.ndarray, st
     if firsts.max() >= ends.min():
         early, late = channels[ends.argmin()].label.name, channels[firsts.argmax()].label.name
         raise InputError(f"{early!r} ends before {late!r} starts; pick channels of one recording with --channels.")
-    if (skew := np.ptp(shifts - firsts)) > 0.05:
-        notes.append(f"The channels are sampled up to {skew:.0%} of a step apart, which shifts their phases.")
     check_size(ends.max() * len(channels))
+    leads = firsts - shifts - np.median(firsts - shifts)
+    if np.ptp(leads) > _SAME_TIME:
+        notes.append(f"The channels are sampled up to {np.ptp(leads):.0%} of a step apart; interpolated them.")
+        channels = [replace(one, values=_advanced(one.values, lead)) for one, lead in zip(channels, leads, strict=True)]
     if not firsts.any() and np.ptp(ends) == 0:
         return stacked([one.values for one in channels]), start_time
     if ends.min() - firsts.max() >= ends.max() - 2:  # a sample or two at the ends is not worth a gap

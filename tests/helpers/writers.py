@@ -23,6 +23,10 @@ def aligned_text(path, columns):
     path.write_text(timed(columns).to_string(index=False, float_format="%.10f"))
 
 
+def workbook(path, columns):
+    timed(columns).to_excel(path, index=False)
+
+
 def npy(path, columns):
     np.save(path, timed(columns).to_records(index=False))
 
@@ -103,14 +107,14 @@ def lvm(path, columns):
     path.write_text(lvm_text(columns))
 
 
-def miniseed_traces(path, traces, version=3):
+def miniseed_traces(path, traces, version=3, record_bytes=512):
     """Each is a station and a channel's code, values, a rate, and a start in seconds."""
     pymseed = pytest.importorskip("pymseed")
     found = pymseed.MS3TraceList()
     for station, code, values, fs, start in traces:
         source = pymseed.nslc2sourceid("XX", station, "", code)
         found.add_data(source, np.array(values, float), "d", fs, starttime_seconds=1.7e9 + start)
-    found.to_file(path, format_version=version, encoding=pymseed.DataEncoding.FLOAT64, max_record_length=512)
+    found.to_file(path, format_version=version, encoding=pymseed.DataEncoding.FLOAT64, max_record_length=record_bytes)
     return path
 
 
@@ -122,6 +126,7 @@ def miniseed(path, columns):
 WRITERS = {
     ".csv": csv,
     ".asc": aligned_text,
+    ".xlsx": workbook,
     ".npy": npy,
     ".parquet": parquet,
     ".mat": mat,

@@ -169,6 +169,16 @@ UFF_DRAWINGS = {
 
 
 @pytest.mark.parametrize(
+    ("size", "metres", "unit"), [(38_000, 38, "millimetres"), (900, 900, "metres"), (38, 38, None)]
+)
+def test_a_universal_file_without_a_unit(tmp_path, size, metres, unit):
+    points = {"x": np.array([0, size / 2, size]), "y": np.zeros(3), "z": np.zeros(3)}
+    drawing = read_geometry(uff_sets(tmp_path / "deck.uff", [{"type": 15, **UFF_NODES, **points}, TRACE]))
+    assert drawing.structure.nodes.max() == metres
+    assert [note.split()[-1] for note in drawing.notes] == ([f"{unit}."] if unit else [])
+
+
+@pytest.mark.parametrize(
     ("names", "numbers"),
     [("30 7 8", [30, 7, 8]), ("30 7 C", []), ("0 1 2", []), ("7 07 8", []), ("1 2 1234567890", [])],
 )

@@ -1,3 +1,6 @@
+import gzip
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +68,27 @@ SAME_RECORD = {
     "newest first": table({"time": TIME[::-1]}, VALUES[::-1]),
     "other quantities": table({"time": TIME, "temp": 20 + VALUES[:, 0], "Gyr_X": VALUES[:, 1], "state": "ok"}),
     "cut short": table() + "8.0,0.1",
+    "cut in a number": table() + "8.0,0.1,2e",
+    "footer": table() + "Mean,0.1,0.2\nRMS 1,3,4\n",
+    "footer under stamps": table({"when": STAMPS}) + "\nMean,0.1,0.2\n\x1a",
+    "table below": table() + "\nEvents\nnumber,from,to\n1,0.5,0.7\n2,3.1,3.3\n",
+    "table above": "number,x,y\n1,0.5,0.7\n2,3.1,3.3\n\n" + table(),
+    "header repeats": "Gain,10\n" + table().replace("\n4.0,", "\nGain,20\ntime,a,b\n4.0,"),
+    "header repeats near the end": table(sep=" ").replace("\n7.9 ", "\ntime a b\n7.9 "),
+    "settings under the names": table().replace(
+        "\n", "\ns,g,g\nCH=0,CH=1,CH=2\n" + "dt =20 ms," * 2 + "dt =20 ms\n", 1
+    ),
+    "processing under the units": table().replace("\n", "\ns,g,g\n,Smp,Smp\n", 1),
+    "rate above": "Sample rate [Hz],50\n" + table({}),
+    "step above": "# dt = 20 ms\n" + table({}),
+    "utf-16": table(sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "remarks in windows-1252": table({"time": TIME, "state": "prêt"}).encode("cp1252"),
+    "one row a reading": pd.DataFrame({"time": TIME.repeat(2), "who": ["a", "b"] * 400, "g": VALUES.ravel()}).to_csv(
+        index=False
+    ),
+    "one sensor after another": pd.DataFrame(
+        {"time": [*TIME, *TIME], "sensor": np.repeat(["a", "b"], 400), "acc": VALUES.T.ravel()}
+    ).to_csv(index=False),
     "repeated row": table({"time": np.insert(TIME, 9, TIME[9:10].repeat(3))}, np.insert(VALUES, [9] * 3, VALUES[9], 0)),
 }
 
@@ -182,7 +206,10 @@ def test_uneven_time_is_resampled(csv):
     [
         ("", "empty"),
         ("time,a,b\n", "no rows of numbers"),
-        (table().encode("utf-16"), "UTF-8"),
+        (table() + "\0" * 300_000, "no row of samples"),
+        (table({}).replace(f"\n{VALUES[30, 0]},{VALUES[30, 1]}", "\nERR,ERR"), "Column 'a' holds 'ERR'"),
+        (table().replace(str(VALUES[-3, 0]), "ERR"), "Column 'a' holds 'ERR'"),
+        (table().replace("a,b", "Run 1: a,Run 2: a"), "several runs"),
         (bytes(range(256)) * 20, "numbers"),
         (table().replace(str(VALUES[0, 1]), "#DIV/0!", 1), "Column 'b' holds '#DIV/0!'"),
         (table().replace(str(VALUES[99, 0]), "ERR", 1), "Column 'a' holds 'ERR'"),
@@ -198,10 +225,67 @@ def test_a_bad_table_is_refused_with_its_cause(csv, text, cause):
         csv(text)
 
 
-def test_a_given_rate_must_agree_with_the_file(csv):
-    assert csv(table(), fs=50).fs == 50
-    with pytest.raises(InputError, match="--fs says 100 Hz, but the file says 50 Hz"):
-        csv(table(), fs=100)
+def test_a_given_rate_must_agree_with_a_stated_one_and_overrules_an_inferred_one(csv):
+    assert csv(table(), fs=50).warnings == ()
+    for stated in ({"time [s]": TIME}, {"when": STAMPS}):
+        with pytest.raises(InputError, match="--fs says 100 Hz, but the file says 50 Hz"):
+            csv(table(stated), fs=100)
+    uneven = np.random.default_rng(0).uniform(0.012, 0.028, len(TIME)).cumsum()
+    for inferred in ({"time": TIME / 60}, {"time [s]": uneven}):
+        record = csv(table(inferred), fs=100)
+        assert record.fs == 100 and "though the file suggests" in record.warnings[-1]
+        np.testing.assert_array_equal(record.acceleration, VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("names", [("Süd", "Brücke"), ("Ä", "ÖÜÄ"), ("côté", "façade"), ("Sør", "Øst"), ("a", "b")])
+@pytest.mark.parametrize("rows", [4, 400])
+def test_names_in_any_usual_encoding(csv, encoding, names, rows):
+    text = table({"time": TIME[:rows]}, VALUES[:rows]).replace("a,b", ",".join(f"{name} [m/s²]" for name in names))
+    record = csv(text.encode(encoding))
+    assert (record.channel_names, record.units) == (names, ("m/s²", "m/s²"))
+
+
+@pytest.mark.parametrize("packing", ["gz", "bz2", "xz", "zip"])
+def test_compressed_text(tmp_path, packing):
+    path = tmp_path / f"deck.csv.{packing}"
+    pd.DataFrame({"time": TIME, "a": VALUES[:, 0], "b": VALUES[:, 1]}).to_csv(path, index=False)
+    assert read(path).name == "deck"
+    np.testing.assert_array_equal(read(path).acceleration, VALUES)
+    path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
+def test_compressed_files_that_are_refused(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "two.csv.zip", "w") as archive:
+        archive.writestr("a.csv", table())
+        archive.writestr("b.csv", table())
+    for name in ("deck.gz", "deck.mat.gz", "large.csv.gz"):
+        (tmp_path / name).write_bytes(gzip.compress(b"1.5,2.5\n" * 1_000_000 + b"1,ERR\n" * 99, 1))
+    monkeypatch.setattr(size_limits, "MAX_VALUES", 500_000)
+    causes = {"two.csv.zip": "2 files", "deck.gz": "deck.csv.gz", "deck.mat.gz": "unpack", "large.csv.gz": "limit"}
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=cause):
+            read(tmp_path / name)
+
+
+def test_sensors_with_numbers_and_several_axes(csv):
+    values = chain.ambient(8)[:, :4].round(4)
+    readings = pd.DataFrame(
+        {"time": TIME.repeat(2), "sensor_id": [7, 9] * 400, "x": values[:, ::2].ravel(), "y": values[:, 1::2].ravel()}
+    )
+    record = csv(readings.drop(101).to_csv(index=False))
+    values[50, 2:] = np.nan
+    assert record.channel_names == ("sensor_id 7 x", "sensor_id 7 y", "sensor_id 9 x", "sensor_id 9 y")
+    np.testing.assert_array_equal(record.acceleration, values)
+
+
+def test_a_status_or_a_run_is_no_sensor(csv):
+    status = np.random.default_rng(0).choice(["ok", "warn", "low"], len(TIME))
+    assert csv(table({"time": TIME, "status": status})).channel_names == ("a", "b")
+    with pytest.raises(InputError, match="backwards"):
+        csv(table({"time": TIME % 4, "run": np.repeat(["first", "second"], 200)}))
 
 
 def test_oversized_files_are_refused_before_parsing(csv, tmp_path, monkeypatch):

@@ -78,6 +78,23 @@ def test_windows_of_other_formats(tmp_path, form):
     assert np.array_equal(np.vstack([window.acceleration for window in windows]), VALUES)
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("long.csv.gz", "cp1252"), ("long.txt", "utf-16")])
+def test_windows_of_any_text(tmp_path, name, encoding):
+    table = pd.DataFrame(VALUES, columns=["Süd", "b", "c"], index=pd.Index(np.arange(2700) / 50, name="time"))
+    table.to_csv(tmp_path / name, encoding=encoding)
+    windows = list(read_windows(tmp_path / name, 20))
+    assert [(window.name, window.channel_names[0]) for window in windows] == [
+        (f"long@{s}s", "Süd") for s in (0, 20, 40)
+    ]
+    assert np.array_equal(np.vstack([window.acceleration for window in windows]), VALUES)
+
+
+def test_windows_go_by_time_when_a_sample_has_several_rows(tmp_path):
+    readings = {"time": np.arange(2700).repeat(3) / 50, "sensor": list("abc") * 2700, "acc": VALUES.ravel()}
+    pd.DataFrame(readings).to_csv(tmp_path / "long.csv", index=False)
+    assert [len(window.acceleration) for window in read_windows(tmp_path / "long.csv", 20)] == [1000, 1000, 700]
+
+
 def test_faults_in_a_long_file_are_named(tmp_path, run):
     np.savez("short.npz", acceleration=VALUES, fs=50)
     (tmp_path / "cut.npz").write_bytes((tmp_path / "short.npz").read_bytes()[:9000])

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import savemat
+from scipy.io import savemat, wavfile
 
 import modalfw
 from helpers import chain
@@ -16,7 +16,6 @@ from modalfw import InputError, Record, Setup, read
 from modalfw.base import size_limits
 from modalfw.registry import installed_plugins
 from modalfw.testing import check_reader
-from modalfw_plugins.cleaners.standard.cleaner import clean
 
 VALUES = chain.ambient(12)[:, :3].round(4)
 A, B, C = VALUES.T
@@ -151,10 +150,82 @@ def test_a_pick_overrules_a_heading(tmp_path):
 
 def test_units(tmp_path):
     path = written(tmp_path, ".csv", {"a [m/s²]": A, "b_mg": B / 9.80665e-3, "c (cm/s^2)": 100 * C, "deck [mm]": A})
-    record = read(path)
+    record = read(path, channels="1-3")
     assert_holds(record.replace(acceleration=record.acceleration * record.unit_factors), VALUES)
-    assert "'deck' (another quantity)" in record.warnings[0]
-    assert "cannot be converted" in clean(read(path, channels="a,deck")).warnings[0]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".h5", ".tdms", ".lvm"])
+def test_velocities_and_displacements_are_channels_unless_slow(tmp_path, suffix):
+    columns = {"a [g]": A, "b [g]": B, "c [mm/s]": C, "d [mm]": A, "joint [mm]": WARMING, "supply [V]": B}
+    record = read(written(tmp_path, suffix, columns))
+    assert (record.channel_names, record.units) == (("a", "b", "c", "d"), ("g", "g", "mm/s", "mm"))
+
+
+@every_format
+@pytest.mark.parametrize("gravity", [0, 1000])
+def test_a_magnitude_is_no_channel(tmp_path, suffix, gravity):
+    length = np.linalg.norm(VALUES + np.array([0, 0, gravity]), axis=1).round(4)
+    record = read(written(tmp_path, suffix, {"a": A, "b": B, "c": C + gravity, "d": length}))
+    assert_holds(record, VALUES + np.array([0, 0, gravity]))
+    assert "the magnitude of three others" in record.warnings[0]
+
+
+@pytest.mark.parametrize("kind", [np.int16, np.int32, np.float32])
+def test_wav(tmp_path, monkeypatch, kind):
+    wavfile.write(path := tmp_path / "deck.wav", 50, counts := (100 * VALUES).astype(kind))
+    assert_holds(read(path), counts)
+    assert_holds(read(path, channels="3"), counts[:, 2:])
+    assert [len(window.acceleration) for window in modalfw.read_windows(path, 6)] == [300, 300]
+    check_reader(installed_plugins().create("reader", ".wav", Setup()), path)
+    monkeypatch.setattr(size_limits, "MAX_VALUES", 1700)
+    with pytest.raises(InputError, match="limit"):
+        read(path)
+
+
+def test_the_sheets_of_a_workbook(tmp_path):
+    frame = pd.DataFrame({"when": pd.date_range("2025-04-18 23:59:55", periods=len(A), freq="20ms"), "a": A})
+    notes = pd.DataFrame({"sensor": ["a", "b", "c"], "x": [1.5, 2, 3], "gain": 10})
+
+    def saved(**sheets):
+        with pd.ExcelWriter(tmp_path / "deck.xlsx") as book:
+            for name, sheet in sheets.items():
+                sheet.to_excel(book, sheet_name=name.replace("_", " "), index=False, startrow=2, startcol=1)
+        return tmp_path / "deck.xlsx"
+
+    assert_holds(record := read(saved(notes=notes, log=frame)), A[:, None])
+    assert record.start_time == "2025-04-18T23:59:55"
+    assert [window.name for window in modalfw.read_windows(tmp_path / "deck.xlsx", 6)] == ["deck@0s", "deck@6s"]
+    with pytest.raises(InputError, match=r"one, two; choose one with --option \.xlsx\.sheet"):
+        read(saved(one=frame, two=frame.assign(a=B)))
+    assert_holds(read(tmp_path / "deck.xlsx", options={"sheet": "two"}), B[:, None])
+    with pytest.raises(InputError, match="no vibration record: no sheet"):
+        read(saved(notes=notes))
+    with pytest.raises(InputError, match="a geometry; give it with --geometry"):
+        read(saved(points_coordinates=frame))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".lvm", ".uff"])
+def test_a_huge_file_is_refused_by_its_size(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(size_limits, "MAX_VALUES", 10**6)
+    with (path := tmp_path / f"deck{suffix}").open("wb") as file:
+        file.write(b"time,a\n0,1\n")
+        file.truncate(10**8)
+    with pytest.raises(InputError, match="limit"):
+        read(path)
+
+
+def test_lack_of_memory_is_no_damage(tmp_path, monkeypatch):
+    def wrapped(*arguments, **options):
+        try:
+            raise MemoryError
+        except MemoryError:
+            raise Exception("Cannot access the file") from None
+
+    for suffix, target in {".uff": "pyuff.UFF.read_sets", ".mat": "scipy.io.matlab.loadmat"}.items():
+        path = written(tmp_path, suffix, {"a": A})
+        monkeypatch.setattr(target, wrapped)
+        with pytest.raises(MemoryError):
+            read(path)
 
 
 def test_npy(tmp_path):
@@ -189,6 +260,8 @@ MAT_LAYOUTS = {
     "struct": {"test": {"data": VALUES, "SampleRate": 50}},
     "named among others": {"acc": VALUES, "disp": VALUES * 2, "fs": 50},
     "vectors": {"time": COUNT / 50, "a": A, "b": B, "c": C, "gains": np.ones(20)},
+    "cells": {"acc": np.array([A, B, C, None], object)[:3], "fs": 50},
+    "beside spectra": {"Time_a": A, "Time_b": B, "Time_c": C, "Time_axis": COUNT / 50, "R1": np.r_[A, A]},
     "struct array": {"channel": np.array([{"y": column, "fs": 50} for column in VALUES.T])},
 }
 
@@ -211,6 +284,16 @@ def test_mat_with_several_matrices_needs_a_choice(tmp_path):
         read(tmp_path / "deck.mat", options={"variabel": "v"})
 
 
+@pytest.mark.parametrize("lengths", [(600, 600, 600), (600, 500, 250)])
+def test_mat_runs_are_no_channels(tmp_path, lengths):
+    runs = [chain.ambient(12, seed)[:length, 0] for seed, length in enumerate(lengths)]
+    savemat(path := tmp_path / "deck.mat", {"acc": np.array([*runs, None], object)[:3], "fs": 50})
+    with pytest.raises(InputError, match=r"several recordings, acc1, acc2, acc3; choose one with --option \.mat"):
+        read(path)
+    assert_holds(read(path, options={"variable": "acc2"}), runs[1][:, None])
+    assert read(path, options={"variable": "acc*"}).channel_names == ("acc1", "acc2", "acc3")
+
+
 def test_mat_damage_and_packed_structs(tmp_path, monkeypatch):
     savemat(path := tmp_path / "deck.mat", {"y": VALUES, "fs": 50})
     tag = np.array([9, VALUES.nbytes], "u4").tobytes()
@@ -231,6 +314,8 @@ def test_mat_7_3(tmp_path):
         for index, name in enumerate(["west", "mid", "east"]):
             text = file.create_dataset(f"#refs#/{index}", data=[[ord(letter)] for letter in name], dtype="u2")
             text.attrs["MATLAB_class"], names[index, 0] = np.bytes_("char"), text.ref
+        file.create_dataset("notes", data=np.full((3, 4, 2), 65, "u2")).attrs["MATLAB_class"] = np.bytes_("char")
+        file["Y"] = np.zeros((4, 600), [("real", "f8"), ("imag", "f8")])
     with (tmp_path / "deck.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
     record = read(tmp_path / "deck.mat")
@@ -298,6 +383,14 @@ def test_tdms_without_timing(tmp_path):
 def test_lvm_layouts(tmp_path, x_columns, marks):
     (tmp_path / "deck.lvm").write_text(lvm_text({"a": A, "b": B}, x_columns, *marks, starts=(0, 4, 10)))
     assert_holds(read(tmp_path / "deck.lvm"), np.insert(VALUES[:, :2], [400] * 100, np.nan, 0))
+
+
+@pytest.mark.parametrize(
+    ("step", "fs"), [("0.000977", 1024), ("0.000488", 2048), ("0.000039", 25600), ("0.0137", 1 / 0.0137)]
+)
+def test_lvm_rounds_its_step(tmp_path, step, fs):
+    (tmp_path / "deck.lvm").write_text(lvm_text({"a": A}).replace("Delta_X\t0.02", f"Delta_X\t{step}"))
+    assert read(tmp_path / "deck.lvm").fs == pytest.approx(fs, rel=1e-9)
 
 
 def test_lvm_faults(tmp_path):

@@ -41,8 +41,11 @@ def test_labelled_data_bring_their_rate(form, build):
     record = build(TIMED[form])
     assert (record.fs, record.channel_names) == (50, ("a", "b"))
     np.testing.assert_allclose(record.acceleration * record.unit_factors, VALUES)
-    with pytest.raises(InputError, match="says 50 Hz"):
-        build(TIMED[form], fs=100)
+    if form in ("seconds", "time column", "nullable"):  # the unit is only assumed
+        assert "though the file suggests 50 Hz" in build(TIMED[form], fs=100).warnings[-1]
+    else:
+        with pytest.raises(InputError, match="says 50 Hz"):
+            build(TIMED[form], fs=100)
 
 
 @pytest.mark.parametrize("build", [read, Record])

@@ -13,6 +13,8 @@ from modalfw.data.record import Record, default_names
 from modalfw.tables.choice import listed
 from modalfw.tables.labels import loosely
 
+_LARGEST_M = 5000  # chosen: no structure is larger, so beyond this a file without a unit is in millimetres
+_SURELY_M = 200  # chosen: below this, millimetres would make a structure too small to survey
 MAX_FILE_BYTES = 100_000_000  # of a geometry as text, also inside a workbook
 _PLACE = re.compile(r"(?:.*:)?([^:]*?[^:\s_.+-])[\s:_.]*([+-]?)([xyz])([+-]?)")
 _NUMBERED = re.compile(r"ch([1-9]\d*)")
@@ -151,6 +153,16 @@ def structure(
     nodes: Any, edges: Any = None, fixed: Any = None, constraints: Any = None, node_numbers: Any = None
 ) -> Geometry:
     return Geometry.checked((), nodes, edges, fixed, [], [], constraints, node_numbers)
+
+
+def in_metres(drawn: Geometry) -> tuple[Geometry, list[str]]:
+    """A structure from a file that states no unit, and a warning unless that can only be metres."""
+    size = np.ptp(drawn.nodes, axis=0).max()
+    unit = "millimetres" if size > _LARGEST_M else "metres"
+    if size > _LARGEST_M:
+        drawn = structure(drawn.nodes / 1000, drawn.edges, drawn.fixed, drawn.constraints, drawn.node_numbers)
+    note = f"The geometry states no unit and measures {size:g}, so its unit was taken for {unit}."
+    return drawn, [note] if size > _SURELY_M else []
 
 
 def as_node_numbers(names: Sequence[str]) -> list[int]:

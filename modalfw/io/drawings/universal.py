@@ -9,13 +9,13 @@ import numpy as np
 
 from modalfw.base.errors import InputError
 from modalfw.base.size_limits import check_size
-from modalfw.io.drawings.drawing import Drawing, as_node_numbers, distinct_edges, structure
-from modalfw.io.file_errors import parsed_as
+from modalfw.io.drawings.drawing import Drawing, as_node_numbers, distinct_edges, in_metres, structure
+from modalfw.io.file_errors import parsed_as, raise_lack_of_memory
 
 NODE_SETS = (15, 2411)
 _CARTESIAN, _CYLINDRICAL = 0, 1
 _LAST_BEAM, _TETRAHEDRON, _PRISMS = 32, 111, (101, 104, 112, 115)  # codes of elements
-_WIDEST_VALUE = 20  # bytes
+_USUAL_VALUE = 13  # bytes of a number as text
 
 
 class UniversalFile:
@@ -24,7 +24,7 @@ class UniversalFile:
     def __init__(self, path: Path) -> None:
         import pyuff
 
-        check_size(path.stat().st_size / _WIDEST_VALUE)  # pyuff takes in the whole file to find its sets
+        check_size(path.stat().st_size / _USUAL_VALUE)  # pyuff takes in the whole file to find its sets
         with parsed_as("a Universal File"):
             self._file = pyuff.UFF(str(path))
             self.types = [int(number) for number in self._file.get_set_types()]
@@ -42,6 +42,7 @@ class UniversalFile:
         try:
             return self._file.read_sets(index, header_only=header_only)
         except Exception as error:  # pyuff raises nothing more specific
+            raise_lack_of_memory(error)
             raise InputError(f"Its dataset {index + 1}, of type {self.types[index]}, cannot be read.") from error
 
 
@@ -70,10 +71,11 @@ def from_sets(file: UniversalFile) -> Drawing:
         edges = distinct_edges(lines, faces)
         for number in sorted({number for edge in edges for number in edge} - position.keys()):
             raise InputError(f"A line or element ends on node {number}, which it does not define.")
-        per_metre = next((units["length"] for _, units in file.sets([164])), 1.0)
+        per_metre = next((units["length"] for _, units in file.sets([164])), None)
         names, pairs = list(map(str, numbers)), [[position[number] for number in edge] for edge in edges]
-        drawn = structure(points / per_metre, pairs, node_numbers=as_node_numbers(names))
-    return Drawing(drawn, node_names=names, node_axes=node_axes)
+        drawn = structure(points / (per_metre or 1), pairs, node_numbers=as_node_numbers(names))
+    drawn, notes = (drawn, []) if per_metre else in_metres(drawn)
+    return Drawing(drawn, node_names=names, node_axes=node_axes, notes=notes)
 
 
 def _nodes(file: UniversalFile) -> tuple[list[int], np.ndarray, np.ndarray]:

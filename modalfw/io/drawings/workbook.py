@@ -12,13 +12,12 @@ import numpy as np
 
 from modalfw.base.errors import InputError
 from modalfw.data.geometry import Geometry
-from modalfw.io.drawings.drawing import Drawing, Sensor, check_text_size, distinct_edges, structure
+from modalfw.io.drawings.drawing import Drawing, Sensor, check_text_size, distinct_edges, in_metres, structure
 from modalfw.io.file_errors import parsed_as
 from modalfw.mechanics.constraints import Equation, constraint_rows
 
 _SHEETS = {"sensors names", "sensors coordinates", "sensors directions", "points coordinates", "mapping", "constraints"}
 _SHEETS |= {"sensors sign", "sensors lines", "sensors surfaces", "bg nodes", "bg lines", "bg surfaces"}
-_LARGEST_M = 5000  # a workbook states no unit; no structure is larger, so beyond this it is in millimetres
 
 Rows = list[list[str]]
 
@@ -26,10 +25,8 @@ Rows = list[list[str]]
 def from_file(path: Path) -> Drawing:
     book = _Book(_load(path))
     drawn, sensors, notes = _geo2(book) if book.rows("points coordinates") else _geo1(book)
-    if (size := np.ptp(drawn.nodes, axis=0).max()) > _LARGEST_M:
-        drawn = structure(drawn.nodes / 1000, drawn.edges, drawn.fixed, drawn.constraints)
-        notes.append(f"The workbook's structure measures {size:g}, so its unit was taken for millimetres.")
-    return Drawing(drawn, sensors, setups=_setups(book, {sensor.name for sensor in sensors}), notes=notes)
+    drawn, unit_notes = in_metres(drawn)
+    return Drawing(drawn, sensors, setups=_setups(book, {sensor.name for sensor in sensors}), notes=notes + unit_notes)
 
 
 class _Book:

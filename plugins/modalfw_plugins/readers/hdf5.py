@@ -13,6 +13,7 @@ from modalfw_plugins.readers.base import PickingReader, VariableOptions
 from modalfw_plugins.readers.variables import Variable, own_facts, variable_arguments
 
 _SMALL = 4096  # items in what may be a rate, a unit or a list of names
+_COMPLEX = {"real", "imag"}, {"re", "im"}
 
 
 class Hdf5Reader(PickingReader):
@@ -37,7 +38,8 @@ def _variables(group: h5py.Group, inherited: Mapping[str, Any], seen: set[Any]) 
     for dataset in datasets.values():
         path, own = dataset.name.lstrip("/"), own_facts(facts, dict(dataset.attrs))
         shape = tuple(size for size in dataset.shape if size > 1)
-        for field in dataset.dtype.names or ():
+        fields = dataset.dtype.names or ()
+        for field in () if {*fields} in _COMPLEX else fields:
             if dataset.dtype[field].base.kind in "fiu":
                 load = partial(dataset.fields(field).__getitem__, ())
                 yield Variable(f"{path}/{field}", shape + dataset.dtype[field].shape, load, own)
@@ -69,7 +71,7 @@ def _is_matlab_text(dataset: h5py.Dataset) -> bool:
 
 def _small(dataset: h5py.Dataset) -> Any:
     if _is_matlab_text(dataset):
-        return ["".join(map(chr, row)).strip("\0") for row in np.atleast_2d(_load(dataset))]
+        return ["".join(map(chr, row)).strip("\0") for row in _load(dataset).reshape(dataset.shape[-1], -1)]
     if h5py.check_ref_dtype(dataset.dtype) is h5py.Reference:  # a MATLAB cell array
         cells = [dataset.file[reference] for reference in np.ravel(dataset[()]) if reference]
         return ["".join(_small(cell)) for cell in cells if _is_matlab_text(cell) and cell.size <= _SMALL]

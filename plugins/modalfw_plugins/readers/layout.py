@@ -1,26 +1,38 @@
-"""How a delimited text file is laid out, judged from its first lines."""
+"""How a delimited text file is laid out. Its samples are the longest run of rows of one form."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from modalfw import InputError
-from modalfw.tables import Label, quantity_of
+from modalfw.tables import Label
+from modalfw_plugins.readers.cells import EMPTY_CELLS, Row, cells_of, is_number
+from modalfw_plugins.readers.headings import labels_in
 
-HEAD_BYTES = 1 << 20
-EMPTY_CELLS = ("", " ", "  ", "-", "--", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _HEAD_LINES = 400
-_WIDEST_ROW = 1 << 16  # bytes; the most channels that a record takes need fewer
+_WIDEST_ROW = 1 << 16  # characters; the most channels that a record takes need fewer
+_FOOTER_ROWS = 20  # chosen: the most that may look like samples below a footer's first line
 _DELIMITERS = "\t;|, "  # the rarer in other roles, the earlier
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
-_DATA_LIKE = re.compile(r"\d|^#[A-Z]+[!?]")
-_BLANK_SEPARATED = re.compile(r'"[^"]*"|[^\s(\[]\S*\s[(\[][^\s)\]]+[)\]]|\S+')
+_DATA_LIKE = re.compile(r"[+-]?[.,]?\d|#[A-Z/0]+[!?]")
 _INTEGER = re.compile(r"\d+")
 _COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?(e[+-]?\d+)?", re.IGNORECASE)
 
-Row = list[str]
+
+@dataclass(frozen=True)
+class Form:
+    """What a row of samples looks like."""
+
+    numeric: list[bool | None]  # one a column; False for text, which includes timestamps; None if empty so far
+    stamped: bool  # the first column is text that starts with a digit
+
+    def fits(self, row: Row, strictly: bool = False) -> bool:
+        """A row of numbers with a bad cell fits, though not strictly, so that the cell is reported."""
+        if len(row) != len(self.numeric) or (self.stamped and row[0] and not _DATA_LIKE.match(row[0])):
+            return False
+        cells = [cell for cell, wanted in zip(row, self.numeric, strict=True) if wanted and cell not in EMPTY_CELLS]
+        numbers = sum(map(is_number, cells))
+        return numbers > 0 and (numbers == len(cells) or (not strictly and bool(_DATA_LIKE.match(row[0]))))
 
 
 @dataclass(frozen=True)
@@ -28,26 +40,42 @@ class Layout:
     delimiter: str
     decimal_mark: str
     labels: list[Label]  # one a column; blank without a header
-    numeric: list[bool | None]  # one a column; False for text, which includes timestamps; None if empty so far
-    start: int  # the byte at which the samples begin
-    bytes_per_row: float
+    form: Form
+    above: list[str]  # the lines before the samples
+    characters_per_value: float
     notes: list[str]
 
+    def footer(self, lines: list[str]) -> int:
+        """How many of a file's last lines lie below its samples: summaries, remarks, or a row that was cut short."""
+        count, samples, seen = 0, 0, False
+        for number, line in enumerate(reversed(lines), 1):
+            row = cells_of(line, self.delimiter) if len(line) <= _WIDEST_ROW else ["?"]
+            if all(cell in EMPTY_CELLS for cell in row):
+                continue
+            if self.form.fits(row, strictly=not seen and not line.endswith(("\n", "\r"))):
+                if (samples := samples + 1) > min(_FOOTER_ROWS, len(lines) // 2):
+                    break
+            elif not samples or not (_DATA_LIKE.match(row[0]) or line[0] == "#" or line.rstrip("\r\n") in self.above):
+                count = number
+            seen = True
+        return count
 
-def find_layout(head: bytes) -> Layout:
-    raw = head.splitlines(keepends=True)[:_HEAD_LINES]
-    if len(head) == HEAD_BYTES:
-        raw = raw[:-1]  # it may be cut short
-    lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
-    if max(map(len, head.splitlines()[:9]), default=0) > _WIDEST_ROW and head.isascii():
+
+def find_layout(head: str) -> Layout:
+    """From a file's first lines."""
+    lines = head.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    if any(len(line) > _WIDEST_ROW and line.count(".") > _WIDEST_ROW / 64 for line in lines[:9]):
         raise InputError("Its rows are far too long to be samples; transpose it, to one row a sample.")
+    lines = [line[:_WIDEST_ROW] for line in lines]
     delimiter = _delimiter(lines)
-    rows = [_cells(line, delimiter) for line in lines]
+    rows = [cells_of(line, delimiter) for line in lines]
     width, samples = _commonest_rows(rows)
     if not samples:
-        raise InputError("It has no rows of numbers; a record is UTF-8 text with one row a sample.")
+        raise InputError("It holds no vibration record: it has no rows of numbers.")
     numeric = [_is_numeric(column) for column in zip(*samples, strict=True)]
-    first = _first_sample(rows, numeric)
+    stamped = not numeric[0] and 2 * sum(bool(_DATA_LIKE.match(row[0])) for row in samples) > len(samples)
+    form = Form(numeric, stamped)
+    first = _first_sample(rows, form)
     cells = [cell for row in rows[first:] for cell in row]
     commas = sum(is_number(cell) for cell in cells if "," in cell)
     commas = commas > 0 and commas > sum(is_number(cell) for cell in cells if "." in cell)
@@ -55,32 +83,14 @@ def find_layout(head: bytes) -> Layout:
         for index, line in enumerate(lines[:first]):
             if len(rows[index]) != width == len(headings := re.split(r"\s{2,}|\t", line.strip("#% \t"))):
                 rows[index] = headings
-    labels = _labels(rows[:first], width, used=sum(map(any, zip(*samples, strict=True))))
+    labels = labels_in(rows[:first], width, used=sum(map(any, zip(*samples, strict=True))))
     above = [line.strip() for line in lines[:first] if line.strip()]
     unused = above[-1:] if not any(label.name for label in labels) else []
-    offsets = [0, *accumulate(map(len, raw))]
-    return Layout(
-        delimiter,
-        "," if commas else ".",
-        labels,
-        numeric,
-        offsets[first],
-        (offsets[-1] - offsets[first]) / (len(raw) - first),
-        [f"Took no names from {line[:60]!r}, which does not fit its {width} columns." for line in unused],
-    )
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def _cells(line: str, delimiter: str) -> Row:
-    if delimiter == " ":  # any run of blanks; a unit in brackets stays with its name
-        return [cell.strip('"') for cell in _BLANK_SEPARATED.findall(re.sub(r"^\s*([#%])\s*", r"\1", line))]
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
-    except csv.Error:  # not text
-        return []
+    notes = [f"Took no names from {line[:60]!r}, which does not fit its {width} columns." for line in unused]
+    if (passed := sum(form.fits(row, strictly=True) for row in rows[:first])) > 2:
+        notes.append(f"Passed over {passed} rows of numbers above the header in line {first}.")
+    length = float(sorted(map(len, lines[first:]))[(len(lines) - first) // 2] + 1)
+    return Layout(delimiter, "," if commas else ".", labels, form, lines[:first], length / width, notes)
 
 
 def _commonest_rows(rows: list[Row]) -> tuple[int, list[Row]]:
@@ -94,7 +104,7 @@ def _delimiter(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()]
     last = filled[-50:]
     for delimiter in _DELIMITERS:
-        width, rows = _commonest_rows([_cells(line, delimiter) for line in last])
+        width, rows = _commonest_rows([cells_of(line, delimiter) for line in last])
         if width < 2 or 2 * len(rows) < len(last):
             continue
         if delimiter == "\t" and any(all(map(is_number, cell.split())) for cell in rows[0] if " " in cell):
@@ -118,22 +128,27 @@ def _is_numeric(column: tuple[str, ...]) -> bool | None:
     return 2 * sum(map(is_number, filled)) >= len(filled) if filled else None
 
 
-def _first_sample(rows: list[Row], numeric: list[bool | None]) -> int:
-    def is_sample(row: Row) -> bool:
-        if len(row) != len(numeric):
-            return False
-        cells = [cell for cell, wanted in zip(row, numeric, strict=True) if wanted and cell not in EMPTY_CELLS]
-        numbers = sum(map(is_number, cells))
-        # A row of numbers with a bad cell is a sample too, so that the cell is reported.
-        return numbers > 0 and (numbers == len(cells) or bool(_DATA_LIKE.search(row[0])))
-
+def _first_sample(rows: list[Row], form: Form) -> int:
+    """Of the longest table. Another one begins under each new header."""
+    tables: list[list[int]] = [[]]
+    for index, row in enumerate(rows):
+        if form.fits(row):
+            tables[-1].append(index)
+        elif tables[-1] and _is_header(row, len(form.numeric)) and row not in rows[:index]:
+            tables.append([])
+    longest = tables[-1] if len(rows) == _HEAD_LINES and len(tables[-1]) > _FOOTER_ROWS else max(tables, key=len)
     filled = [index for index, row in enumerate(rows) if any(row)]
     for position, (index, following) in enumerate(pairwise(filled)):
-        if is_sample(rows[index]) and is_sample(rows[following]):
+        if index in longest and following in longest:
             above = rows[filled[position - 1]] if position else []
-            numbered = len(above) != len(numeric) and _numbers_its_columns(rows[index], rows[following])
+            numbered = len(above) != len(form.numeric) and _numbers_its_columns(rows[index], rows[following])
             return following if numbered else index
     raise InputError("It has fewer than two rows of numbers.")
+
+
+def _is_header(row: Row, width: int) -> bool:
+    words = [cell for cell in row if cell not in EMPTY_CELLS]
+    return len(row) == width and len(set(words)) > max(1, width // 2) and not any(map(_DATA_LIKE.match, words))
 
 
 def _numbers_its_columns(row: Row, following: Row) -> bool:
@@ -143,32 +158,3 @@ def _numbers_its_columns(row: Row, following: Row) -> bool:
         return False
     rising = all(int(left) < int(right) for left, right in pairwise(cells))
     return rising and not any(cell.lstrip("+-").isdigit() for cell in following[1:])
-
-
-def _labels(above: list[Row], width: int, used: int) -> list[Label]:
-    """Names and units, from the rows that span the table just above the samples."""
-    names: list[Row] = []
-    units = [""] * width
-    for row in reversed([row for row in above if any(row)]):
-        row = [row[0].lstrip("#% "), *row[1:]]
-        if len(row) == width - 1 and used == width:  # R leaves out the heading of its row numbers
-            row = ["", *row]
-        filled = [cell for cell in row if cell]
-        if filled and not any(units) and not names and _is_units_row(filled):
-            units = _padded(row, width)
-        elif len(filled) >= max(used - 1, min(used, 2) if row[0] else 1) and not any(row[width:]):
-            names.append(_padded(row, width))
-        elif names:
-            break
-    worded = [row for row in names if not any(map(is_number, row))]
-    headings = (worded or names or [[""] * width])[0]
-    return [Label.parse(heading, unit) for heading, unit in zip(headings, units, strict=True)]
-
-
-def _is_units_row(cells: Row) -> bool:
-    units = [cell for cell in cells if quantity_of(cell) or cell in EMPTY_CELLS or cell[0] + cell[-1] in ("[]", "()")]
-    return 2 * len(units) > len(cells)
-
-
-def _padded(row: Row, width: int) -> Row:
-    return (row + [""] * width)[:width]

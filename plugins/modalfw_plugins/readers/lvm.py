@@ -14,13 +14,16 @@ import pandas as pd
 
 from modalfw import InputError
 from modalfw.io import check_size, parsed_as
-from modalfw.tables import Label, Waveform, joined, waveform_arguments
+from modalfw.tables import FoundRate, Label, Waveform, joined, waveform_arguments
 from modalfw_plugins.readers.base import PickingReader
+from modalfw_plugins.readers.text import encoding_of
 
 _HEADER_END = b"***End_of_Header***"
 _HEADINGS = re.compile(rb"X_Value[^\r\n]*")
 _SEGMENT = re.compile(rb"[\r\n](?=(?:Packet_Notes|Notes|Test_\w+|UUT_\S+|Channels)[\t,;]|\*\*\*Start_Special)")
 _BYTES_PER_VALUE = 7  # LabVIEW writes six decimals
+_ROUNDING = 5e-7  # derived: half of the sixth decimal
+_USUAL_RATES = np.outer(np.outer([1, 3], 2.0 ** np.arange(-4, 17)), 10.0 ** np.arange(6)).ravel()
 
 
 class _Piece(NamedTuple):
@@ -56,19 +59,19 @@ class LvmReader(PickingReader):
 def _segments(content: bytes) -> Iterator[tuple[dict[Any, Any], memoryview]]:
     """Each segment's header, as lvm_read gives it, and its rows."""
     start = content.index(_HEADER_END)
-    top = _lines(content[:start])
+    top = _lines(content[:start], encoding := encoding_of(content))
     separator = next((line[9] for line in top if line.startswith("Separator")), "\t")
     top = [separator.join(line.split(separator)[:2]) if not line.startswith("Decimal") else line[:19] for line in top]
     while headings := _HEADINGS.search(content, start):
         following = _SEGMENT.search(content, headings.end())
-        lines = [*top, "", *_lines(content[start : headings.end()])]
+        lines = [*top, "", *_lines(content[start : headings.end()], encoding)]
         start = following.start() if following else len(content)
         header = lvm_read.read_lines([f"{line}\n" for line in lines], separator)
         yield header | {"Separator": separator, "Headings": lines[-1]}, memoryview(content)[headings.end() : start]
 
 
-def _lines(text: bytes) -> list[str]:
-    lines = text.decode("utf-8-sig", errors="replace").splitlines()
+def _lines(text: bytes, encoding: str) -> list[str]:
+    lines = text.decode(encoding, errors="replace").removeprefix("\ufeff").splitlines()
     return [line.strip(" ") for line in lines if line.strip(" \t,;")]
 
 
@@ -127,13 +130,26 @@ def _waveform(pieces: list[_Piece]) -> Waveform:
         raise InputError(f"The time step of {first.label.name!r} changes between segments; split the file there.")
     if not 0 < first.step != 1:  # LabVIEW writes 1 for an array that has no timing
         return Waveform(first.label, np.concatenate([piece.values for piece in pieces]))
+    fs, notes = _unrounded(first.step)
     placed, end = [], 0
     for piece in pieces:
         elapsed = piece.x0 - first.x0
         if not elapsed and piece.stamp and first.stamp:
             elapsed = (piece.stamp - first.stamp).total_seconds()
-        start = round(np.nan_to_num(elapsed) / first.step)
+        start = round(np.nan_to_num(elapsed) * fs)
         start = start if start > end + 2 + 2e-3 * end else end  # the step is rounded, and stamps jitter
         placed.append((start, piece.values))
         end = start + len(piece.values)
-    return Waveform(first.label, joined(placed), 1 / first.step, offset_s=np.nan_to_num(first.x0))
+    return Waveform(first.label, joined(placed), fs, offset_s=np.nan_to_num(first.x0), notes=notes)
+
+
+def _unrounded(step: float) -> tuple[float, tuple[str, ...]]:
+    """The rate of a step with six decimals, such as 1024 Hz for 0.000977: the nearest usual one that rounds to it."""
+    if step != round(step, 6):
+        return 1 / step, ()
+    nearest = _USUAL_RATES[np.abs(1 / _USUAL_RATES - step).argmin()]
+    fs = FoundRate(
+        nearest if abs(1 / nearest - step) <= 1.001 * _ROUNDING else 1 / step, inferred=step < 1e3 * _ROUNDING
+    )
+    doubtful = fs.inferred or abs(fs * step - 1) > 1e-9
+    return fs, (f"Delta_X is rounded to {step:.6f} s; took {fs:g} Hz, which --fs may correct.",) * doubtful

@@ -21,6 +21,7 @@ _HDF5_VERSION = 2
 _HEADER_BYTES, _MATRIX, _COMPRESSED = 128, 14, 15
 _FLAGS, _COMPLEX, _PLAIN_CLASSES = 6, 0x800, range(4, 16)
 _ELEMENT_TYPES = {*range(1, 8), 9, *range(12, 19)}
+_OPAQUE = matlab.MatlabFunction, matlab.MatlabOpaque
 
 
 class MatReader(PickingReader):
@@ -72,16 +73,21 @@ def _elements(file: BinaryIO, end: int, order: str) -> int:
     return total
 
 
-def _variables(group: Mapping[str, Any], prefix: str, inherited: Mapping[str, Any]) -> Iterator[Variable]:
+def _variables(
+    group: Mapping[str, Any], prefix: str, inherited: Mapping[str, Any], item: bool = False
+) -> Iterator[Variable]:
     members = {name: value for name, value in group.items() if not name.startswith("__")}
-    for name, value in list(members.items()):  # the items of cell and struct arrays, unless they are text
-        many = isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object)
-        if many and not all(isinstance(item, str) for item in value):
+    members = {name: value for name, value in members.items() if not isinstance(value, _OPAQUE)}
+    items: dict[str, Any] = {}
+    for name, value in list(members.items()):  # of cell and struct arrays, unless they are text
+        many = isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object and value.ndim)
+        if many and not all(isinstance(one, str) for one in value):
             del members[name]
-            members |= {f"{name}{number}": item for number, item in enumerate(value, 1)}
+            items |= {f"{name}{number}": one for number, one in enumerate(value, 1)}
+    members |= items
     facts = {**inherited} | {name: value for name, value in members.items() if not isinstance(value, Mapping)}
     for name, value in members.items():
         if isinstance(value, Mapping):
-            yield from _variables(value, f"{prefix}{name}/", facts)
+            yield from _variables(value, f"{prefix}{name}/", facts, item or name in items)
         elif isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
-            yield Variable(prefix + name, value.shape, partial(np.asarray, value), facts)
+            yield Variable(prefix + name, value.shape, partial(np.asarray, value), facts, item or name in items)

@@ -5,7 +5,6 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -16,18 +15,6 @@ from modalfw import InputError
 from modalfw.io import GEOMETRY_FIELDS, check_size, parsed_as
 
 Pieces = Iterator[tuple[int, bytes]]
-
-
-def split_text(path: Path, rows: int, header_bytes: int, columns: int) -> Pieces:
-    """Each piece starts with the file's header."""
-    check_size(min(rows * columns, path.stat().st_size / 2))
-    with path.open("rb") as file:
-        header = file.read(header_bytes)
-        # Latin-1 keeps every byte, and text mode knows every kind of line end.
-        with io.TextIOWrapper(file, "latin-1", newline="") as text:
-            lines = filter(str.strip, text) if columns > 1 else text  # in a single column, an empty line is a gap
-            while piece := list(islice(lines, rows)):
-                yield len(piece), header + "".join(piece).encode("latin-1")
 
 
 def split_npy(path: Path, rows: int) -> Pieces:

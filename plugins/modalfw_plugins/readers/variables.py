@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from modalfw import InputError
 from modalfw.io import check_size
-from modalfw.tables import Label, Wanted, Waveform, listed, upright, waveform_arguments
+from modalfw.tables import Label, Wanted, Waveform, counts_on, listed, upright, waveform_arguments
 
 _RATES: tuple[str, ...] = ("fs", "fshz", "samplerate", "samplingrate", "sampleratehz", "samplingratehz")
 _RATES += ("samplingfrequency", "samplefrequency", "samplingfreq", "sfreq", "fsamp", "srate", "sr", "rate")
@@ -19,6 +21,8 @@ _NAMES = ("channelnames", "channelname", "channels", "names", "labels", "columns
 _UNITS = ("units", "unit", "unitstr", "unitstring")
 _STARTS = ("starttime", "starttimestamp")
 _FEWEST_SAMPLES = 8
+_CHANNEL_WORD = re.compile(r"(?<![a-z])(ch|chan|channels?|sensors?)(?![a-z])", re.IGNORECASE)
+_SEGMENTS, _COHERENT = 32, 0.4  # derived: over so many segments, chance gives a coherence of up to 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Variable:
     shape: tuple[int, ...]  # without axes of length 1
     load: Callable[[], np.ndarray]
     facts: Mapping[str, Any] = field(default_factory=dict)  # its attributes, and the small values beside and above it
+    item: bool = False  # of a cell or struct array
 
     @property
     def name(self) -> str:
@@ -43,6 +48,14 @@ class Variable:
         shared = len(units) == 1 and (_UNITS[0] in self.facts.get("", ()) or not (own.quantity or own.is_time))
         return Label.parse(self.name, units[0]) if shared and own.name != "t" else own
 
+    @cached_property
+    def is_clock(self) -> bool:
+        """A name such as `Time_chan_1` is not enough."""
+        if len(self.shape) > 1 or not (self.label.is_time or self.name == "t"):
+            return False
+        check_size(self.shape[0])
+        return len(self.label.words) == 1 or counts_on(self.load().ravel())
+
 
 def own_facts(inherited: Mapping[str, Any], attributes: Mapping[str, Any]) -> dict[str, Any]:
     """A variable's facts. A unit of its own holds for it even if it is a time or a temperature."""
@@ -52,13 +65,14 @@ def own_facts(inherited: Mapping[str, Any], attributes: Mapping[str, Any]) -> di
 def stated_rate(facts: Mapping[str, Any]) -> float | None:
     """From an entry such as `fs`, `SampleRate` or `dt`; the last in the mapping counts."""
     for key, value in reversed(list(facts.items())):
-        if _key(key) in _RATES + _STEPS:
+        key = re.sub("^time(?=sampl)", "", _key(key))
+        if key in _RATES + _STEPS:
             try:
                 (number,) = np.unique(np.asarray(value, float))
             except (TypeError, ValueError):
                 continue
             if 0 < number < math.inf:
-                return float(number if _key(key) in _RATES else f"{1 / number:.10g}")
+                return float(number if key in _RATES else f"{1 / number:.10g}")
     return None
 
 
@@ -68,7 +82,7 @@ def variable_arguments(variables: Sequence[Variable], wanted: Wanted, chosen: An
     series = [one for one in series if len(one.shape) == 2 or _key(one.name) not in _RATES + _STEPS + _NAMES]
     if not series:
         raise InputError("It holds no vibration record: it has no vector or matrix of numbers.")
-    signals = _signals(series, chosen, suffix)
+    signals = _signals(series, chosen, suffix, sure=wanted is not None)
     length = max(max(one.shape) for one in signals)
     groups = {one.group for one in signals}
     companions = [one for one in series if one not in signals and _accompanies(one, length, groups)]
@@ -81,7 +95,7 @@ def variable_arguments(variables: Sequence[Variable], wanted: Wanted, chosen: An
     waveforms = [waveform for one in signals for waveform in _waveforms(one, notes, by_path=repeated)]
     beside = [Waveform(one.label, one.load().ravel(), stated_rate(one.facts)) for one in companions]
     rates = {one.fs for one in waveforms}
-    if len(rates) > 1:
+    if len(rates) > 1 or (None not in rates and len({len(one.values) for one in waveforms}) > 1):
         arguments = waveform_arguments(waveforms + beside, wanted, warnings=notes)
     else:  # a table, so that a time vector shows gaps
         arguments = waveform_arguments([replace(one, fs=None) for one in waveforms + beside], wanted, warnings=notes)
@@ -97,14 +111,19 @@ def variable_arguments(variables: Sequence[Variable], wanted: Wanted, chosen: An
     return arguments
 
 
-def _signals(series: list[Variable], chosen: Any, suffix: str) -> list[Variable]:
+def _signals(series: list[Variable], chosen: Any, suffix: str, sure: bool) -> list[Variable]:
     if chosen is not None:
-        path = str(chosen).strip("/").replace(".", "/")
-        found = [one for one in series if path in (one.path.replace(".", "/"), one.name)]
-        if not (inside := found or [one for one in series if one.path.startswith(f"{path}/")]):
+        patterns = [pattern.strip("/ ").replace(".", "/") for pattern in str(chosen).split(",")]
+        names = {one: (one.path.replace(".", "/"), one.name) for one in series}
+        found = [
+            one
+            for one in series
+            if any(p in names[one] or any(fnmatchcase(n, p) for n in names[one]) for p in patterns)
+        ]
+        if not (inside := found or [one for one in series if one.path.startswith(f"{patterns[0]}/")]):
             raise InputError(f"It has no variable {chosen!r}, only {listed([one.path for one in series])}.")
-        series = inside
-    measured = [one for one in series if one.label.quantity not in ("temperature", "other") and not _is_clock(one)]
+        series, sure = inside, sure or (bool(found) and any(mark in str(chosen) for mark in ",*"))
+    measured = [one for one in series if one.label.quantity not in ("temperature", "other") and not one.is_clock]
     measured = measured or series
     longest = max(max(one.shape) for one in measured)
     measured = [one for one in measured if max(one.shape) * 50 > longest]  # not a table of nodes or of gains
@@ -120,21 +139,45 @@ def _signals(series: list[Variable], chosen: Any, suffix: str) -> list[Variable]
     if named or matrices:
         return named or matrices
     vectors = [one for one in measured if len(one.shape) == 1]
-    if len({one.name for one in vectors}) < len(vectors) and len({one.shape for one in vectors}) > 1:
-        groups = listed(list(dict.fromkeys(one.group for one in vectors)))
-        raise InputError(f"It holds several recordings, {groups}; choose one with --option {suffix}.variable=NAME.")
+    return vectors if sure else _simultaneous(vectors, {one.shape for one in series if one.is_clock}, suffix)
+
+
+def _simultaneous(vectors: list[Variable], timed: set[tuple[int, ...]], suffix: str) -> list[Variable]:
+    """The vectors that are channels of one recording. At one rate, those have one length."""
+    if len({stated_rate(one.facts) for one in vectors}) == 1:
+        fitting = [one for one in vectors if one.shape in timed]
+        longest = max(one.shape[0] for one in vectors)
+        alike = len({one.name for one in vectors}) < len(vectors) or any(one.item for one in vectors)
+        # Spectra are half as long as their time histories.
+        vectors = fitting or [one for one in vectors if alike or one.shape[0] > 0.6 * longest]
+        if len({one.shape for one in vectors}) > 1 or (alike and not _are_channels(vectors)):
+            raise InputError(
+                f"It seems to hold several recordings, {listed([one.path for one in vectors])}; choose one with "
+                f"--option {suffix}.variable=NAME, or the channels of one with a list or a pattern, such as 'ch*'."
+            )
     return vectors
 
 
-def _is_clock(variable: Variable) -> bool:
-    return len(variable.shape) == 1 and (variable.label.is_time or variable.name == "t")
+def _are_channels(vectors: list[Variable]) -> bool:
+    """Items of a list, or vectors of one name, may as well be runs. Channels are called so, or move together."""
+    from scipy.signal import coherence
+
+    if len(vectors) == 1 or all(_CHANNEL_WORD.search(one.path) for one in vectors):
+        return True
+    if len(_texts(vectors[0].facts, _NAMES)) == len(vectors):
+        return True
+    check_size(sum(one.shape[0] for one in vectors))
+    values = np.nan_to_num([one.load().ravel()[: 1 << 16] for one in vectors])
+    with np.errstate(all="ignore"):
+        _, shared = coherence(values[:1], values[1:], nperseg=max(2, values.shape[1] // _SEGMENTS))
+    return bool(np.mean((shared > _COHERENT).any(1)) >= 0.5)
 
 
 def _accompanies(variable: Variable, length: int, groups: set[str]) -> bool:
     near = any(f"{group}/".startswith(f"{variable.group}/".lstrip("/")) for group in groups)
     if variable.label.quantity == "temperature":
         return len(variable.shape) == 1 and (near or variable.shape[0] <= length)
-    return near and _is_clock(variable) and variable.shape == (length,)
+    return near and variable.shape == (length,) and variable.is_clock
 
 
 def _waveforms(variable: Variable, notes: list[str], by_path: bool) -> list[Waveform]:
