@@ -41,7 +41,7 @@ def report(device: str, seconds: float) -> Iterator[str]:
     records = [simulate(seed).record for seed in range(RECORDS)]
     for stage in ("decomposer", "shape-encoder"):
         batch = prepare(records, engine, stage, Settings(validation_share=0)).training[: Settings.batch_size]
-        objective = Objective(engine, stage, {})
+        objective = Objective(engine, stage, Settings())
         prediction = objective.plugin.predict(batch)
         size = ",".join(map(str, (*prediction.shapes.shape, prediction.target.shape[2])))
         # A rate of zero does the same work, and keeps the weights the same for both rivals.

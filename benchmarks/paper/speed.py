@@ -1,6 +1,6 @@
 """Times an epoch of the paper's network on both back ends, and a training step with the fused kernels on and off.
 
-python benchmarks/paper/speed.py [--page docs/paper.md]
+python benchmarks/paper/speed.py [--page benchmarks/results/paper_speed.md]
 """
 
 import argparse
@@ -42,7 +42,7 @@ def loop_loss(prediction: Prediction) -> Tensor:
 class Trainer:
     def __init__(self, backend: str) -> None:
         self.engine = Engine(decomposer="paper", shape_encoder="paper", options={"paper": {"backend": backend}})
-        self.objective = Objective(self.engine, "decomposer", {})
+        self.objective = Objective(self.engine, "decomposer", Settings())
         # A rate of zero does the same work, and keeps the weights as they are.
         self.optimizer = torch.optim.Adam(self.objective.plugin.network.train().parameters(), lr=0, fused=True)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from .structures import Structure
 
@@ -40,7 +41,7 @@ def spread_sensors(rng: Generator, structure: Structure, directions: Sequence[np
     return sensors_on([rng.choice(part) for part in slices], directions)
 
 
-def loaded_dofs(structure: Structure, directions: Sequence[np.ndarray], *, deck_only: bool = False) -> np.ndarray:
+def loaded_dofs(structure: Structure, directions: ArrayLike, *, deck_only: bool = False) -> np.ndarray:
     """The free translations along `directions`, each as 3 node + axis. The deck is at z = 0."""
     loaded = ~structure.fixed & (np.abs(directions).sum(0) > 0)
     return np.flatnonzero(loaded & (structure.nodes[:, 2:] == 0) if deck_only else loaded)
