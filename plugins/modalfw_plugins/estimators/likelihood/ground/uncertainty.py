@@ -1,0 +1,94 @@
+"""How sure each pole of a fit is, by the sandwich estimator (White, 1980), which needs no true model of the noise.
+
+A pole's error is sum_k influence(k) . noise(k), so its variance is about sum_k |influence(k) . residual(k)|^2.
+Noise that comes with the shaking, as from an unmeasured direction, correlates the bins; a like sum in time shows that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, special
+
+from modalfw_plugins.estimators.likelihood.ground.noise import MOST_LEVERAGE
+from modalfw_plugins.estimators.likelihood.ground.transfer import Fit, energy, inverse, orthonormal
+
+
+class Pole(NamedTuple):
+    """A resonance between the ground and the structure. Frequencies are in bins."""
+
+    value: complex  # damped frequency + i half-width
+    std: float  # of either part
+    shape: np.ndarray  # [S] on the channels
+    shape_std: np.ndarray  # [S] of either part
+    drive: float  # the energy of its answer to the ground, in noise variances
+    clearance: float  # its peak's power over that of the residual
+    mirrored: bool  # a growing twin makes it a peak without a delay, which no mode is
+
+
+def described(fit: Fit, outputs: np.ndarray, wanted: np.ndarray) -> list[Pole]:
+    """The poles with the indices `wanted`. `outputs` [K, S] are the channels' spectra, as they were measured."""
+    band, size = fit.band, 1 + fit.band.inputs.shape[1]
+    weighted = band.without_background(outputs * band.weights[:, None])
+    to_shapes = fit.covariance @ fit.responses.conj().T  # [M, K]
+    shapes = to_shapes @ weighted
+    freedom = 1 - np.minimum(fit.leverage, MOST_LEVERAGE)
+    shape_variances = energy(to_shapes) / freedom @ energy(weighted - fit.responses @ shapes)
+
+    columns = fit.unexplained(fit.sensitivities())
+    directions = np.repeat(fit.shapes, size, axis=0)
+    covariance = inverse(fit.normal_equations[0])
+    adjoint, drives, mirrored = columns.conj(), _drives(fit), _mirrored(fit)
+    poles = []
+    for index in wanted.tolist():
+        influence = adjoint @ (covariance[index * size, :, None] * directions.conj())  # [K, S]
+        own = energy(orthonormal(columns[:, index * size : (index + 1) * size])).sum(1)
+        residual = fit.residual / np.sqrt(1 - np.minimum(fit.leverage + own, MOST_LEVERAGE))[:, None]
+        std, noise = _sandwich(influence, residual)
+        near = energy(fit.resonances[:, index]) ** 2
+        strength = energy(fit.shapes[index]).sum()
+        peak = near @ energy(fit.responses[:, index] / band.weights) * strength
+        floor = near @ energy(residual @ fit.shapes[index].conj() / band.weights) / strength
+        poles.append(
+            Pole(
+                complex(fit.poles[index]),
+                std,
+                shapes[index],
+                np.sqrt(shape_variances[index] / 2),
+                float(drives[index] / noise),
+                float(peak / floor),
+                bool(mirrored[index]),
+            )
+        )
+    return poles
+
+
+def _sandwich(influence: np.ndarray, residual: np.ndarray) -> tuple[float, float]:
+    """The standard deviation of either part of a pole, and the variance of the noise that acts on it."""
+    weights = energy(influence).sum(1)
+    variance = energy((influence * residual).sum(1)).sum()
+    # In time, along the direction that matters most, and in the bins that do.
+    direction = np.linalg.eigh(influence.conj().T @ influence)[1][:, -1]
+    envelope = np.sqrt(np.sqrt(weights))
+    series = influence @ direction / (envelope + 1e-100), residual @ direction.conj() * envelope
+    length = fft.next_fast_len(len(weights))
+    acting, noise = energy(fft.fft(series[0], length)), energy(fft.ifft(series[1], length))
+    variance *= max(acting @ noise / (acting.sum() * noise.mean()), 1.0)
+    # A variance from few bins is itself uncertain, so the interval is Student's, with Satterthwaite's freedom.
+    widening = special.stdtrit(2 * weights.sum() ** 2 / (weights @ weights), 0.975) / special.ndtri(0.975)
+    return float(widening * np.sqrt(variance / 2)), float(variance / weights.sum())
+
+
+def _drives(fit: Fit) -> np.ndarray:
+    """[M] the rise in the cost if a mode only rang on from the record's cuts."""
+    band, count, grounds = fit.band, len(fit.poles), fit.band.spectra.grounds
+    parts = [band.inputs[:, part] @ fit.participations[:, part].T for part in (slice(grounds), slice(grounds, None))]
+    columns = band.without_background(np.hstack([part * fit.resonances for part in parts]))
+    return energy(fit.shapes).sum(1) / inverse(columns.conj().T @ columns).diagonal().real[:count]
+
+
+def _mirrored(fit: Fit) -> np.ndarray:
+    """[M] whether a growing pole of like shape and strength lies opposite."""
+    widths, gains = fit.poles.imag, fit.plain_gains
+    opposite = np.abs(fit.poles[:, None] - fit.poles.conj()) < widths[:, None] - widths
+    alike = energy(fit.directions.conj() @ fit.directions.T) > 0.8
+    return (opposite & alike & (widths < 0) & (gains > 0.1 * gains[:, None])).any(1)
