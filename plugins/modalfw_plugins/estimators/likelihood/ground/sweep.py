@@ -18,6 +18,7 @@ _MOST_CUT_GAPS, _MOST_IMPULSES = 2, 100  # chosen: bounds on the work; what othe
 _LEAST_IMPULSE = 1e-6  # chosen: the share of energy under which a mix of impulses is outside the band
 _MOST_DIRECTIONS = 12  # chosen: a bound on the work; shapes still have every channel
 _COHERENT, _CHANCE = 0.25, 20.0  # of phases; and that of noise, times the number of bins; chosen
+_PICKED_UP = 10.0  # chosen: a structure that moves so much more over a whole band is shaking the ground sensor
 _LEAST_DRIVE = 20.0  # in noise variances; tuned
 
 
@@ -78,7 +79,7 @@ def _spectra(bins: np.ndarray, base: np.ndarray, outputs: np.ndarray, cuts: np.n
     # A filled sample may have any value, which impulses as close as the band resolves can undo.
     counts = (np.diff(bridged)[:, 0] * len(bins)).astype(int) + 3
     fitting = np.cumsum(counts) <= min(len(bins) // 2, _MOST_IMPULSES)
-    if times := [np.linspace(*gap, count) for gap, count in zip(bridged[fitting], counts[fitting], strict=True)]:
+    if times := [np.linspace(bridged[gap, 0], bridged[gap, 1], counts[gap]) for gap in np.flatnonzero(fitting)]:
         background = np.hstack([background, impulses(np.concatenate(times))])
     return Spectra(bins.astype(float), inputs, ground.shape[1], background, _leading_directions(outputs))
 
@@ -99,10 +100,10 @@ def _clear_of(poles: np.ndarray, border: int) -> int:
 
 def _follows(outputs: np.ndarray, ground: np.ndarray) -> bool:
     """Whether some channel moves with the ground across the band, as it does between and below the modes."""
-    # Every bin counts alike, so that a peak which the ground channels merely pick up counts for little.
     phases = [part / (np.abs(part) + 1e-30) for part in (ground, outputs)]
     coherence = energy(phases[0].conj().T @ phases[1]).max() / len(ground) ** 2
-    return bool(coherence > _COHERENT + _CHANCE / len(ground))
+    picked_up = energy(outputs).mean() > _PICKED_UP**2 * energy(ground).mean()
+    return bool(coherence > _COHERENT + _CHANCE / len(ground) and not picked_up)
 
 
 def _left(fit: Fit, outputs: np.ndarray, idle: list[int]) -> np.ndarray:
