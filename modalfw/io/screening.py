@@ -12,7 +12,7 @@ from modalfw.tables.choice import is_slow, listed, magnitudes, roughness, set_as
 from modalfw.tables.clocks import counts_on
 from modalfw.tables.labels import Label
 
-_RUN = re.compile(r"(?<![a-z])(?:run|trial|take|shot|setup)[ _#-]*(\d+)", re.IGNORECASE)
+_RUN = re.compile(r"(?<![a-z])(?:run|test|trial|take|shot|setup)[ _#-]*(\d+)", re.IGNORECASE)
 _SIGN_PROBES = 64  # chosen: rows; one negative value among them shows that a channel has its sign
 
 

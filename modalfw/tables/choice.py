@@ -16,7 +16,7 @@ Wanted = Sequence[str | int] | None
 _LISTED = 12
 _KINDS = {"temperature": "a temperature", "magnitude": "the magnitude of three others"}
 _PROBES, _STRETCHES = 2000, 20
-_MAGNITUDE_PROBES, _MAGNITUDE_ERROR = 64, 0.03  # chosen: rows, and the misfit over the spread that rounding may leave
+_MAGNITUDE_PROBES, _MAGNITUDE_ERROR = 256, 0.03  # chosen: rows, and the misfit over the spread that rounding may leave
 _NONE = np.zeros(0, int)
 
 
@@ -73,8 +73,9 @@ def quantities(labels: Sequence[Label], columns: Sequence[Any]) -> list[str]:
         elif accelerations > 1 and (quantity == "voltage" or (quantity in ("velocity", "length") and is_slow(column))):
             quantity = "other"
         found.append(quantity if quantity in ("temperature", "load", "other") else "")
-    for index in magnitudes(columns):
-        found[index] = found[index] or "magnitude"
+    usual = [index for index, kind in enumerate(found) if not kind]
+    for position in magnitudes([columns[index] for index in usual]):
+        found[usual[position]] = "magnitude"
     return found
 
 
@@ -82,17 +83,18 @@ def magnitudes(columns: Sequence[Any]) -> list[int]:
     """The columns that are the length of three others that stand side by side."""
     if len(columns) < 4 or len({len(column) for column in columns}) > 1 or len(columns[0]) < _MAGNITUDE_PROBES:
         return []
-    rows = np.linspace(0, len(columns[0]) - 1, _MAGNITUDE_PROBES).astype(int)
-    probes = np.array(
-        [np.asarray(column.take(rows) if hasattr(column, "chunks") else column[rows], float) for column in columns]
-    )
+    if all((np.asarray(column[:_MAGNITUDE_PROBES], float) < 0).any() for column in columns):
+        return []
+    length = _MAGNITUDE_PROBES // 8
+    parts = [slice(first, first + length) for first in np.linspace(0, len(columns[0]) - length, 8).astype(int)]
+    probes = np.array([np.concatenate([np.asarray(column[part], float) for part in parts]) for column in columns])
     found: list[int] = []
     with np.errstate(all="ignore"):
         lengths = np.sqrt(probes[:-2] ** 2 + probes[1:-1] ** 2 + probes[2:] ** 2)
         # From the last, since an axis that holds gravity is nearly the length of the other two and the magnitude.
         for index in np.flatnonzero(~(probes < 0).any(1))[::-1]:
             known = np.isfinite(probes[index])
-            if known.sum() > _MAGNITUDE_PROBES / 2:
+            if known.sum() > _MAGNITUDE_PROBES / 2 and np.ptp(probes[index, known]):
                 misfits = np.abs(lengths - probes[index])[:, known].mean(1) / probes[index, known].std()
                 firsts = np.flatnonzero(misfits < _MAGNITUDE_ERROR)
                 if any(not any(0 <= other - first < 3 for other in (index, *found)) for first in firsts):

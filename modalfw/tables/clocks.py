@@ -13,6 +13,9 @@ from modalfw.tables.dates import DATE, TIME_OF_DAY, day_readings, later_time, zo
 from modalfw.tables.labels import Label
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(?P<zone>Z|[+-]\d\d(:?\d\d)?)?")
+_CALENDAR = {word: word for word in ("year", "month", "day", "hour", "minute", "second")}
+_CALENDAR |= {"hr": "hour", "hh": "hour", "hours": "hour", "min": "minute", "minutes": "minute"}
+_CALENDAR |= {"sec": "second", "ss": "second", "seconds": "second"}
 _HEAD = 4096  # rows that tell a clock's kind
 _DAY = 86400.0
 _UNIX_YEARS = 1e9, 4e9  # 2001 to 2096, in seconds
@@ -21,7 +24,7 @@ _DAYS_TO_2050 = 29220
 _LONGEST_STEP_IN_DAYS = 2.4e-5  # chosen: 0.5 Hz, which would be over 40 kHz in seconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clock:
     title: str  # the column, for messages
     ticks: np.ndarray  # one a row; NaN for an empty cell
@@ -90,7 +93,7 @@ def best_clock(clocks: Sequence[Clock], starts: Sequence[str] = ()) -> tuple[Clo
     chosen = _unwrapped(whole[best])
     if not chosen.starts and (dated := [clock for clock in whole if clock.starts and "T" in clock.starts[0]]):
         chosen = replace(chosen, ticks=chosen.ticks - chosen.known[0], starts=dated[0].starts)
-    return chosen, [clock for clock in clocks if not any(clock is part for part in parts[best])]
+    return chosen, [clock for clock in clocks if clock not in parts[best]]
 
 
 def _on_days(time: Clock, date: Clock) -> Clock:
@@ -154,6 +157,8 @@ def numeric_clock(ticks: np.ndarray, label: Label, title: str, first: bool) -> C
         if unix and (seconds or unit < 1 or step < 0.9):  # or else it may be a large count
             start = datetime.fromtimestamp(head[0] * unit, UTC).isoformat()
             return Clock(title, ticks, unit, (start,), assumed=not seconds)
+    if label.words == ["date"] and not (head % 1).any() and (days := _in_days(ticks, head[0], title)).starts:
+        return days
     unitless = not seconds and not label.unit and (named or (first and not label.name))
     if not (unitless and (head != np.round(head)).any() and step < 0.9):
         return _in_days(ticks, head[0], title) if seconds == _DAY else Clock(title, ticks, seconds)
@@ -168,6 +173,28 @@ def _in_days(days: np.ndarray, first: float, title: str) -> Clock:
     since = [first - number for number in _DAY_NUMBERS_OF_1970 if 0 < first - number < _DAYS_TO_2050]
     starts = [datetime(1970, 1, 1) + timedelta(milliseconds=round(1e3 * _DAY * one)) for one in since]
     return Clock(title, (days - np.floor(first)) * _DAY, 1.0, tuple(start.isoformat() for start in starts))
+
+
+def calendar_clocks(columns: Sequence[Any], labels: Sequence[Label]) -> dict[int, Clock]:
+    """From columns for the hour, minute and second, and perhaps the year, month and day. Each goes by its position."""
+    places = {_CALENDAR.get(label.name.casefold()): index for index, label in enumerate(labels)}
+    if not places.keys() >= {"hour", "minute", "second"}:
+        return {}
+    import pandas as pd
+
+    parts = {key: pd.to_numeric(np.asarray(columns[index]), errors="coerce") for key, index in places.items() if key}
+    time = _time_of_day(3600.0 * parts["hour"] + 60.0 * parts["minute"] + parts["second"], "the time of day", _DAY)
+    if parts.keys() >= {"year", "month", "day"}:
+        days = {"year": parts["year"] % 100 + 2000, "month": parts["month"], "day": parts["day"]}
+        date = stamp_clock(pd.to_datetime(days, errors="coerce").to_numpy(), "the date")
+        time = _on_days(time, date) if date.starts and len(time.known) else time
+    return {places[key]: time for key in parts}
+
+
+def _time_of_day(seconds: np.ndarray, title: str, period: float, zone: str = "") -> Clock:
+    known = np.isfinite(seconds)
+    seconds[known] = np.unwrap(seconds[known], period=period)
+    return Clock(title, seconds, 1.0, zone=zone) if period > 3600 else Clock(title, seconds, 1.0, assumed=True)
 
 
 def text_clock(column: Any, title: str) -> Clock | None:
@@ -194,11 +221,9 @@ def text_clock(column: Any, title: str) -> Clock | None:
     if time["half"]:
         afternoon = pc.starts_with(pc.struct_field(parts, "half"), "p", ignore_case=True)
         hours = hours % 12 + 12 * afternoon.cast(pa.float64()).to_numpy()
-    ticks = 3600 * hours + 60 * minutes + seconds
-    known, has_hours = np.isfinite(ticks), bool(date or time["h"])
     twelve_hours = not time["half"] and np.nanmax(hours) <= 12
-    ticks[known] = np.unwrap(ticks[known], period=_DAY / (1 + twelve_hours) if has_hours else 3600)
-    clock = Clock(title, ticks, 1.0, assumed=not has_hours, zone=zone_of(head) if has_hours else None)
+    period = _DAY / (1 + twelve_hours) if date or time["h"] else 3600
+    clock = _time_of_day(3600 * hours + 60 * minutes + seconds, title, period, zone_of(head))
     return _on_days(clock, date) if date else clock
 
 

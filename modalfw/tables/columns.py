@@ -8,10 +8,10 @@ import numpy as np
 from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
 from modalfw.tables.choice import Wanted, listed, no_vibration, picked, quantities, set_aside
-from modalfw.tables.clocks import Clock, best_clock, counts_on, numeric_clock, stamp_clock, text_clock
+from modalfw.tables.clocks import Clock, best_clock, calendar_clocks, counts_on, numeric_clock, stamp_clock, text_clock
 from modalfw.tables.dates import start_arguments, start_times
 from modalfw.tables.labels import Label, distinct_names
-from modalfw.tables.long_tables import names_sensors, sensor_keys, sensor_waveforms
+from modalfw.tables.long_tables import check_unnamed_keys, names_sensors, sensor_keys, sensor_waveforms
 from modalfw.tables.rates import FoundRate
 from modalfw.tables.stacking import dtype_of, float_type, stacked
 from modalfw.tables.time_base import evenly_spaced
@@ -35,14 +35,19 @@ def table_arguments(
     matrix = columns if isinstance(columns, np.ndarray) else None
     columns, starts = list(columns if matrix is None else matrix.T), start_times(start)
     numbers, found, texts = _sorted_out(columns, labels, wanted)
-    clock, unused = best_clock([*clocks, *found.values()], starts)
-    named = [i for i in [*numbers, *found] if names_sensors(labels[i]) and dtype_of(columns[i]).kind in "fiu"]
-    ids = [(labels[index], np.asarray(columns[index])) for index in named if numbers != [index]]
-    keys = sensor_keys([(labels[index], text) for index, text in texts.items()] + ids, clock)
-    left_out = [f"{_title(labels, index)} (text such as {_example(text)!r})" for index, text in texts.items()]
-    left_out += [
-        f"{other.title} (a counter or clock)" for other in unused if any(other is one for one in found.values())
+    clock, unused = best_clock([*clocks, *dict.fromkeys(found.values())], starts)
+    numeric = [
+        index for index in sorted([*numbers, *found]) if dtype_of(columns[index]).kind in "fiu" and numbers != [index]
     ]
+    keys = sensor_keys(
+        [(labels[i], text) for i, text in texts.items()]
+        + [(labels[i], np.asarray(columns[i])) for i in numeric if names_sensors(labels[i])],
+        clock,
+    )
+    if clock and not keys and wanted is None:
+        check_unnamed_keys({_title(labels, i): columns[i] for i in numeric if labels[i].quantity != "other"}, clock)
+    left_out = [f"{_title(labels, index)} (text such as {_example(text)!r})" for index, text in texts.items()]
+    left_out += [f"{other.title} (a counter or clock)" for other in unused if other not in clocks]
     if keys and (numbers := [index for index in numbers if labels[index] not in [label for label, _ in keys]]):
         samples = stacked([columns[index] for index in numbers])
         waveforms = sensor_waveforms(keys, [labels[index] for index in numbers], samples, clock)
@@ -98,10 +103,12 @@ def _sorted_out(
 ) -> tuple[list[int], dict[int, Clock], dict[int, Any]]:
     """By their positions: the columns of measured numbers, the clocks, and the other text."""
     numbers: list[int] = []
-    clocks: dict[int, Clock] = {}
     texts: dict[int, Any] = {}
+    clocks = calendar_clocks(columns, labels)
     for index, (column, label) in enumerate(zip(columns, labels, strict=True)):
-        if not label.name and getattr(column, "null_count", 0) == len(column):  # after a trailing delimiter
+        if index in clocks or (
+            not label.name and getattr(column, "null_count", 0) == len(column)
+        ):  # or a last delimiter
             continue
         title, kind, asked_for = _title(labels, index), dtype_of(column).kind, label.name in (wanted or ())
         if kind in "mM":
@@ -113,7 +120,7 @@ def _sorted_out(
             text = _as_text(column)
             if 2 * text.null_count < len(text) and (clock := text_clock(text, title)):
                 clocks[index] = clock
-            elif asked_for or (wanted is None and label.quantity == "acceleration"):
+            elif asked_for or (wanted is None and label.quantity == "acceleration" and not names_sensors(label)):
                 raise InputError(f"Column {title} holds text such as {_example(text)!r}, not numbers.")
             else:
                 texts[index] = text
@@ -128,7 +135,7 @@ def _sorted_out(
 
 def _is_clock(label: Label, column: Any) -> bool:
     """A heading such as `ms` or `NS` needs values that count, though the fraction of a second starts over often."""
-    if label.is_time and (label.seconds or len(label.words) == 1):
+    if label.words == ["date"] or (label.is_time and (label.seconds or len(label.words) == 1)):
         return True
     return counts_on(column, restarts=1 / 3) if label.seconds else counts_on(column)
 

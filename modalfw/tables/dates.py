@@ -14,7 +14,7 @@ import numpy as np
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Both also go to Arrow, whose patterns cannot look ahead or behind.
 DATE = (
-    r"(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[/.]\d\d?[/.]\d\d\b"
+    r"(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[/.]\d\d?[/.]\d\d\b|\b20\d{6}\b"
     rf"|(?:\d{{4}}|\d\d?)[- /]?{_MONTH}[- /,]*\d\d(?:\d\d)?\b|{_MONTH} \d\d?,? \d{{4}})"
 )
 TIME_OF_DAY = r"(?:(?P<h>\d\d?):)?(?P<m>\d\d?):(?P<s>\d\d(?:[.,:]\d+)?) ?(?P<half>[AaPp][Mm])?"

@@ -13,8 +13,8 @@ _ACCELERATION_WORDS = {"acc", "accel", "acceleration", "accelerations", "acceler
 _TEMPERATURE_WORD = re.compile(r"\w*temp[cf]?|\w*temp[eé]rat\w*|thermo\w*|rtd")
 _LOAD_WORDS = {"strain", "force", "pressure"}
 _OTHER_WORDS = {"gyr", "gyro", "euler", "quat", "mag", "humidity", "wind", "battery", "batt", "vbat", "rpm", "rssi"}
-_OTHER_WORDS |= {"status", "flag", "counter", "index", "latitude", "longitude", "altitude", "speed"}
-_OTHER_WORDS |= {"psd", "fft", "spectrum", "correlation", "xcorr", "coherence", "freq", "frequency", "year", "month"}
+_OTHER_WORDS |= {"status", "flag", "counter", "index", "seq", "latitude", "longitude", "altitude", "speed"}
+_OTHER_WORDS |= {"psd", "fft", "spectrum", "correlation", "xcorr", "coherence", "freq", "frequency"}
 _BRACKETED = re.compile(r"(.*?)\s*[(\[](.*)[)\]]")
 _SUFFIXED = re.compile(r".+(?:_|\s/\s*|\sin\s)(m?g|ug|gal|m?m/s\S+|°[cf]|deg[cf])", re.IGNORECASE)
 

@@ -1,18 +1,22 @@
 """Tables with one row a reading, in which a column says whose reading it is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from modalfw.base.errors import InputError
 from modalfw.tables.clocks import Clock
 from modalfw.tables.labels import Label
 from modalfw.tables.waveforms import Waveform
 
-_KEY = re.compile(r"(sensor|channel|chan|ch|node|device|station|axis|tag|variable)?[\W_]*(id|name|no|number)?")
+_KEY = re.compile(
+    r"(sensor|accelerometer|channel|chan|ch|node|device|station|axis|tag|variable)?[\W_]*(id|name|no|number)?"
+)
 _FEWEST_READINGS = 8  # chosen: of a sensor, on average
+_HEAD = 4096  # chosen: rows
 
 
 def names_sensors(label: Label) -> bool:
@@ -23,6 +27,20 @@ def sensor_keys(candidates: Sequence[tuple[Label, Any]], clock: Clock | None) ->
     """Those of the columns that tell sensors apart. Text is an Arrow column, and numbers are a NumPy one."""
     keys = [(label, column) for label, column in candidates if _is_key(label, column, clock)]
     return [key for key in keys if names_sensors(key[0])] or keys[:1]
+
+
+def check_unnamed_keys(columns: Mapping[str, Any], clock: Clock) -> None:
+    """Numbers that come round with each stamp may be those of sensors, or of the samples in a packet."""
+    ticks = clock.ticks[:_HEAD]
+    if (each := round(len(ticks) / (1 + np.count_nonzero(np.diff(ticks))))) < 2 or len(ticks) < _FEWEST_READINGS * each:
+        return
+    for title, column in columns.items():
+        values = np.asarray(column[:_HEAD])
+        if len(np.unique(values)) == each and np.mean(values[each:] == values[:-each]) > 0.9:
+            raise InputError(
+                f"Its rows share their stamps, and {title} takes the same {each} values at each. Head it 'sensor' if "
+                "it has one row a reading, or 'index' if it counts samples."
+            )
 
 
 def _is_key(label: Label, column: Any, clock: Clock | None) -> bool:
@@ -56,7 +74,11 @@ def sensor_waveforms(
     groups = np.ravel_multi_index([codes for _, codes in coded], [len(names) for names, _ in coded])
     order, waveforms = np.argsort(groups, kind="stable"), []
     prefixes = [f"{label.name} " if isinstance(column, np.ndarray) else "" for label, column in keys]
-    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+    sensors = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    fewest = min(map(len, sensors))
+    if not (clock and clock.seconds) and max(map(len, sensors)) > fewest + 1:
+        raise InputError("It has one row a reading, but its sensors have unequal counts and no time to align them by.")
+    for rows in sensors:
         sensor = " ".join(
             prefix + names[codes[rows[0]]] for prefix, (names, codes) in zip(prefixes, coded, strict=True)
         )
@@ -67,5 +89,5 @@ def sensor_waveforms(
         if clock and clock.seconds and len(rows) > 1:
             waveforms += Waveform.of_table(own, samples[rows], clock.ticks[rows] * clock.seconds, repr(sensor))
         else:
-            waveforms += map(Waveform, own, samples[rows].T)
+            waveforms += map(Waveform, own, samples[rows[:fewest]].T)
     return waveforms

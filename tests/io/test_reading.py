@@ -79,6 +79,7 @@ SAME_RECORD = {
         "\n", "\ns,g,g\nCH=0,CH=1,CH=2\n" + "dt =20 ms," * 2 + "dt =20 ms\n", 1
     ),
     "processing under the units": table().replace("\n", "\ns,g,g\n,Smp,Smp\n", 1),
+    "minus signs": table().replace("-", "\u2212"),
     "rate above": "Sample rate [Hz],50\n" + table({}),
     "step above": "# dt = 20 ms\n" + table({}),
     "utf-16": table(sep="\t", lineterminator="\r\n").encode("utf-16"),
@@ -156,6 +157,16 @@ def test_a_column_that_starts_empty_may_be_a_sensor_or_remarks(csv):
     assert "'event' (text such as 'truck at 10:15')" in record.warnings[0]
 
 
+def test_a_long_table_above_the_samples(csv):
+    values = chain.ambient(40)[:, :2].round(4)
+    above = "".join(f"{number};{number * 0.37:.2f}\n" for number in range(600))
+    np.testing.assert_array_equal(csv(above + table({"time": np.arange(2000) / 50}, values)).acceleration, values)
+
+
+def test_a_spoilt_first_row_is_named(csv):
+    assert "down to 'about 0.0," in csv(table().replace("\n", "\nabout ", 1)).warnings[0]
+
+
 def test_time_without_a_header_is_named(csv):
     record = csv(table(header=False))
     assert (record.fs, record.channel_names) == (50, ("ch1", "ch2"))
@@ -214,6 +225,8 @@ def test_uneven_time_is_resampled(csv):
         (table().replace(str(VALUES[0, 1]), "#DIV/0!", 1), "Column 'b' holds '#DIV/0!'"),
         (table().replace(str(VALUES[99, 0]), "ERR", 1), "Column 'a' holds 'ERR'"),
         (table().replace("\n1.0,", "\n1.0,7,"), "has 4 cells"),
+        (table({"time": COUNT, "c": [f"{v:,.0f}" for v in 300 * VALUES[:, 0]]}), "mark for thousands"),
+        (table({"time": COUNT // 3, "n": COUNT % 3}).replace("time", "time [s]"), "one row a reading"),
         (table({"time": TIME % 5}), "backwards at sample 251"),
         (table({"time": TIME + 1000 * (TIME > 4)}), "mostly gaps"),
         (pd.DataFrame({"time": TIME}).to_csv(), "no column of vibration"),
@@ -237,7 +250,7 @@ def test_a_given_rate_must_agree_with_a_stated_one_and_overrules_an_inferred_one
         np.testing.assert_array_equal(record.acceleration, VALUES)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("names", [("Süd", "Brücke"), ("Ä", "ÖÜÄ"), ("côté", "façade"), ("Sør", "Øst"), ("a", "b")])
 @pytest.mark.parametrize("rows", [4, 400])
 def test_names_in_any_usual_encoding(csv, encoding, names, rows):

@@ -52,6 +52,20 @@ def test_day_numbers(tmp_path, zero, start):
     assert (record.fs, record.start_time) == (pytest.approx(50, rel=1e-6), start)
 
 
+def test_a_day_number_beside_the_time_of_day(tmp_path):
+    record = read(written(tmp_path, {"Date": 45765, "Time": stamps("2025-04-18 09:30").strftime("%H:%M:%S.%f")}))
+    assert (record.channel_names, record.start_time) == (("a",), "2025-04-18T09:30:00")
+
+
+@pytest.mark.parametrize("parts", [("Year", "Month", "Day", "Hour", "Minute", "Second"), ("hour", "min", "sec", "us")])
+def test_a_column_for_each_part(tmp_path, parts):
+    when = stamps("2025-04-18 23:59:55")
+    columns = [when.year, when.month, when.day, when.hour, when.minute, when.second + when.microsecond / 1e6]
+    columns = columns if len(parts) == 6 else [when.hour, when.minute, when.second, when.microsecond]
+    record = read(written(tmp_path, dict(zip(parts, columns, strict=True)), "Date: 20250418\n"))
+    assert (record.fs, record.start_time, record.channel_names) == (50, "2025-04-18T23:59:55", ("a",))
+
+
 def test_a_fast_loggers_seconds_are_no_days(tmp_path):
     assert read(written(tmp_path, {"time": 3 + TIME / 2000})).fs == pytest.approx(1e5)
 

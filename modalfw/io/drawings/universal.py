@@ -15,7 +15,7 @@ from modalfw.io.file_errors import parsed_as, raise_lack_of_memory
 NODE_SETS = (15, 2411)
 _CARTESIAN, _CYLINDRICAL = 0, 1
 _LAST_BEAM, _TETRAHEDRON, _PRISMS = 32, 111, (101, 104, 112, 115)  # codes of elements
-_USUAL_VALUE = 13  # bytes of a number as text
+_USUAL_VALUE = 8  # bytes of a binary number; text takes more, but is then in memory too
 
 
 class UniversalFile:

@@ -4,7 +4,7 @@ import csv
 import re
 
 EMPTY_CELLS = ("", " ", "  ", "-", "--", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
-_NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d*)?|[.,]\d+)(e[-+\u2212]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _BLANK_SEPARATED = re.compile(r'"[^"]*"|[^\s(\[]\S*\s[(\[][^\s)\]]+[)\]]|\S+')
 
 Row = list[str]

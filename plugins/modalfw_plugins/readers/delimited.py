@@ -24,7 +24,7 @@ from modalfw_plugins.readers.text import TextFile
 _BAD_CELL = re.compile(r"column #(\d+).*invalid value '(.*)'", re.DOTALL)
 _RAGGED = re.compile(r"Expected \d+ columns")
 _SPACE = ord(" ")
-_TAIL_BYTES = 1 << 18
+_TAIL_BYTES, _TAIL_LINES = 1 << 18, 1000  # chosen: the longest footer
 _USUAL_VALUE = 8  # characters, for the size of a file whose rows do not tell
 
 
@@ -40,7 +40,7 @@ class DelimitedReader(PickingReader):
         header = list(islice(every, len(layout.above)))
         lines = filter(str.strip, every) if len(layout.labels) > 1 else every  # in a single column, that is a gap
         while piece := list(islice(lines, rows)):
-            yield len(piece), "\n".join(header + piece).encode("utf-8-sig")
+            yield len(piece), "\n".join(header + piece + [""] * (len(piece) == rows)).encode("utf-8-sig")
 
     def read(self, path: Path) -> dict[str, Any]:
         return text_arguments(path, self.wanted)
@@ -112,7 +112,7 @@ def _end_of_samples(source: pa.NativeFile, start: int, layout: Layout, encoding:
     offset = max(start, size - _TAIL_BYTES)
     raw = source.read_at(size - offset, offset).splitlines(keepends=True)
     raw = raw[offset > start :] or raw  # the first may be part of a line
-    lines = [line.decode(encoding, errors="replace") for line in raw[-4096:]]
+    lines = [line.decode(encoding, errors="replace") for line in raw[-_TAIL_LINES:]]
     if not (count := layout.footer(lines)):
         return size, []
     if count == len(lines):
@@ -126,14 +126,15 @@ def _end_of_samples(source: pa.NativeFile, start: int, layout: Layout, encoding:
 
 def _tidied(file: TextFile, layout: Layout) -> tuple[pa.Buffer, list[str]]:
     """The rows in UTF-8, without repeats of the header."""
-    worded = {line for line in layout.above if any(map(str.isalpha, line))}
+    worded = {line: max(filter(str.isalpha, line)) for line in layout.above if any(map(str.isalpha, line))}
     repeats, tidy = dict.fromkeys(worded, 0), pa.BufferOutputStream()
     for number, block in enumerate(file.blocks()):
         check_size(file.size / layout.characters_per_value)
-        block = "\n" + (block if number else block.split("\n", len(layout.above))[-1])
-        for line in worded:
-            if found := block.count(f"\n{line}\n"):
-                block, repeats[line] = re.sub(f"\n{re.escape(line)}(?=\n)", "", block), repeats[line] + found
+        block = "\n" + (block if number else block.split("\n", len(layout.above))[-1]).replace("\u2212", "-")
+        for line, letter in worded.items():
+            if letter in block:  # far quicker to look for than the line
+                block, found = re.subn(f"\n{re.escape(line)}(?=\n)", "", block)
+                repeats[line] += found
         tidy.write(_single_spaced(block[1:].encode()) if layout.delimiter == " " else block[1:].encode())
     most = max(repeats.values(), default=0)
     return tidy.getvalue(), [f"Passed over {most} repeats of the header among the samples."] if most else []

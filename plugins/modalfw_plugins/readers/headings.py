@@ -30,6 +30,8 @@ def labels_in(above: list[Row], width: int, used: int) -> list[Label]:
             names.append(_padded(row, width))
         elif names:
             break
+    if not names and len(set(units)) == width > 2:  # such as `sec, nanosec, x`
+        names, units = [units], [""] * width
     headings = min(names, key=_doubts, default=[""] * width)
     return [Label.parse(heading, unit) for heading, unit in zip(headings, units, strict=True)]
 

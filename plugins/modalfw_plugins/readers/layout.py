@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from modalfw import InputError
 from modalfw.tables import Label
 from modalfw_plugins.readers.cells import EMPTY_CELLS, Row, cells_of, is_number
 from modalfw_plugins.readers.headings import labels_in
 
-_HEAD_LINES = 400
+_HEAD_LINES, _LONG_HEAD_LINES = 400, 5000  # chosen: the first are enough unless the rows below them differ
 _WIDEST_ROW = 1 << 16  # characters; the most channels that a record takes need fewer
 _FOOTER_ROWS = 20  # chosen: the most that may look like samples below a footer's first line
 _DELIMITERS = "\t;|, "  # the rarer in other roles, the earlier
-_DATA_LIKE = re.compile(r"[+-]?[.,]?\d|#[A-Z/0]+[!?]")
+_GROUPED, _HUNDREDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}"), re.compile(r"-?[1-9]\d\d")
+_DATA_LIKE = re.compile(r"[-+\u2212]?[.,]?\d|#[A-Z/0]+[!?]")
 _INTEGER = re.compile(r"\d+")
 _COMMA_NUMBER = re.compile(r"[+-]?\d+(,\d+)?(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -30,6 +32,8 @@ class Form:
         """A row of numbers with a bad cell fits, though not strictly, so that the cell is reported."""
         if len(row) != len(self.numeric) or (self.stamped and row[0] and not _DATA_LIKE.match(row[0])):
             return False
+        if not strictly and is_number(row[0]):
+            return True
         cells = [cell for cell, wanted in zip(row, self.numeric, strict=True) if wanted and cell not in EMPTY_CELLS]
         numbers = sum(map(is_number, cells))
         return numbers > 0 and (numbers == len(cells) or (not strictly and bool(_DATA_LIKE.match(row[0]))))
@@ -63,7 +67,17 @@ class Layout:
 
 def find_layout(head: str) -> Layout:
     """From a file's first lines."""
-    lines = head.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    lines = head.removesuffix("\n").split("\n")
+    if len(lines) <= 2 * _HEAD_LINES:
+        return _layout_of(lines[:_HEAD_LINES], len(lines) > _HEAD_LINES)
+    with suppress(InputError):
+        layout, probes = _layout_of(lines[:_HEAD_LINES], True), lines[:: len(lines) // 16]
+        if 2 * sum(layout.form.fits(cells_of(line, layout.delimiter)) for line in probes) > len(probes):
+            return layout
+    return _layout_of(lines[:_LONG_HEAD_LINES], len(lines) > _LONG_HEAD_LINES)
+
+
+def _layout_of(lines: list[str], goes_on: bool) -> Layout:
     if any(len(line) > _WIDEST_ROW and line.count(".") > _WIDEST_ROW / 64 for line in lines[:9]):
         raise InputError("Its rows are far too long to be samples; transpose it, to one row a sample.")
     lines = [line[:_WIDEST_ROW] for line in lines]
@@ -75,7 +89,9 @@ def find_layout(head: str) -> Layout:
     numeric = [_is_numeric(column) for column in zip(*samples, strict=True)]
     stamped = not numeric[0] and 2 * sum(bool(_DATA_LIKE.match(row[0])) for row in samples) > len(samples)
     form = Form(numeric, stamped)
-    first = _first_sample(rows, form)
+    first = _first_sample(rows, form, goes_on)
+    for column in zip(*samples, strict=True):
+        _check_marks(column)
     cells = [cell for row in rows[first:] for cell in row]
     commas = sum(is_number(cell) for cell in cells if "," in cell)
     commas = commas > 0 and commas > sum(is_number(cell) for cell in cells if "." in cell)
@@ -87,8 +103,13 @@ def find_layout(head: str) -> Layout:
     above = [line.strip() for line in lines[:first] if line.strip()]
     unused = above[-1:] if not any(label.name for label in labels) else []
     notes = [f"Took no names from {line[:60]!r}, which does not fit its {width} columns." for line in unused]
-    if (passed := sum(form.fits(row, strictly=True) for row in rows[:first])) > 2:
-        notes.append(f"Passed over {passed} rows of numbers above the header in line {first}.")
+    passed = [
+        index
+        for index, row in enumerate(rows[:first])
+        if len(row) == width > 2 * sum(not is_number(cell) for cell in row)
+    ]
+    if passed and rows[passed[-1]] != [label.name for label in labels]:
+        notes.append(f"Passed over rows of numbers above the samples, down to {lines[passed[-1]][:60]!r}.")
     length = float(sorted(map(len, lines[first:]))[(len(lines) - first) // 2] + 1)
     return Layout(delimiter, "," if commas else ".", labels, form, lines[:first], length / width, notes)
 
@@ -123,12 +144,20 @@ def _one_column(lines: list[str]) -> bool:
     raise InputError(f"Rows such as {lines[-1]!r} may be one decimal number or two columns; add a header row.")
 
 
+def _check_marks(column: tuple[str, ...]) -> None:
+    """Among values such as 784, 1,245 is rather a thousand than a fraction."""
+    marked = (cell for cell in column if "." in cell or "," in cell)
+    grouped = (example := next(marked, "")) and all(map(_GROUPED.fullmatch, chain([example], marked)))
+    if grouped and sum(bool(_HUNDREDS.fullmatch(cell)) for cell in column) > len(column) / 20:
+        raise InputError(f"Numbers such as {example!r} seem to have a mark for thousands; save the file without it.")
+
+
 def _is_numeric(column: tuple[str, ...]) -> bool | None:
     filled = [cell for cell in column if cell not in EMPTY_CELLS][-50:]
     return 2 * sum(map(is_number, filled)) >= len(filled) if filled else None
 
 
-def _first_sample(rows: list[Row], form: Form) -> int:
+def _first_sample(rows: list[Row], form: Form, goes_on: bool) -> int:
     """Of the longest table. Another one begins under each new header."""
     tables: list[list[int]] = [[]]
     for index, row in enumerate(rows):
@@ -136,8 +165,8 @@ def _first_sample(rows: list[Row], form: Form) -> int:
             tables[-1].append(index)
         elif tables[-1] and _is_header(row, len(form.numeric)) and row not in rows[:index]:
             tables.append([])
-    longest = tables[-1] if len(rows) == _HEAD_LINES and len(tables[-1]) > _FOOTER_ROWS else max(tables, key=len)
-    filled = [index for index, row in enumerate(rows) if any(row)]
+    table = tables[-1] if goes_on and len(tables[-1]) > _FOOTER_ROWS else max(tables, key=len)
+    filled, longest = [index for index, row in enumerate(rows) if any(row)], set(table)
     for position, (index, following) in enumerate(pairwise(filled)):
         if index in longest and following in longest:
             above = rows[filled[position - 1]] if position else []

@@ -16,7 +16,12 @@ from modalfw import InputError
 from modalfw.io import parsed_as
 
 _BLOCK = 1 << 20  # no line has as many characters
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits; a heading's few letters cannot tell more apart
+_ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "cp1252",
+    "utf_16_le",
+]  # the first that fits; a heading's few letters cannot tell more apart
 _SAMPLE = 1 << 16
 
 
@@ -24,7 +29,7 @@ def encoding_of(head: bytes) -> str:
     end = min(len(head), _SAMPLE)
     while 2 < end < len(head) and head[end - 1] > 127:  # not within a letter
         end -= 2
-    matches = from_bytes(head[:end], cp_isolation=_ENCODINGS, threshold=9, preemptive_behaviour=False)
+    matches = from_bytes(head[:end], cp_isolation=_ENCODINGS, threshold=2, preemptive_behaviour=False)
     return min((match.encoding for match in matches), key=_ENCODINGS.index, default=_ENCODINGS[0])
 
 

@@ -21,7 +21,7 @@ _NAMES = ("channelnames", "channelname", "channels", "names", "labels", "columns
 _UNITS = ("units", "unit", "unitstr", "unitstring")
 _STARTS = ("starttime", "starttimestamp")
 _FEWEST_SAMPLES = 8
-_CHANNEL_WORD = re.compile(r"(?<![a-z])(ch|chan|channels?|sensors?)(?![a-z])", re.IGNORECASE)
+_CHANNEL = re.compile(r"(?<![a-z])(ch|chan|channels?|sensors?)(?![a-z])", re.IGNORECASE)
 _SEGMENTS, _COHERENT = 32, 0.4  # derived: over so many segments, chance gives a coherence of up to 0.25
 
 
@@ -101,7 +101,10 @@ def variable_arguments(variables: Sequence[Variable], wanted: Wanted, chosen: An
         arguments = waveform_arguments([replace(one, fs=None) for one in waveforms + beside], wanted, warnings=notes)
         stated, timed = rates.pop(), arguments.get("fs")
         if stated and timed and not math.isclose(stated, timed, rel_tol=1e-3):
-            raise InputError(f"It states a rate of {stated:g} Hz, but its time vector shows {timed:g} Hz.")
+            conflict = f"It states a rate of {stated:g} Hz, but its time vector shows {timed:g} Hz"
+            if not timed.inferred or timed.rows is not None:
+                raise InputError(f"{conflict}.")
+            arguments["warnings"].append(f"{conflict}; took the former.")
         arguments["fs"] = stated or timed
     starts = _texts(signals[0].facts, _STARTS)
     arguments["start_time"] = arguments.get("start_time") or (starts[0] if starts else None)
@@ -160,12 +163,10 @@ def _simultaneous(vectors: list[Variable], timed: set[tuple[int, ...]], suffix: 
 
 def _are_channels(vectors: list[Variable]) -> bool:
     """Items of a list, or vectors of one name, may as well be runs. Channels are called so, or move together."""
+    if len(vectors) in (1, len(_texts(vectors[0].facts, _NAMES))) or all(_CHANNEL.search(one.path) for one in vectors):
+        return True
     from scipy.signal import coherence
 
-    if len(vectors) == 1 or all(_CHANNEL_WORD.search(one.path) for one in vectors):
-        return True
-    if len(_texts(vectors[0].facts, _NAMES)) == len(vectors):
-        return True
     check_size(sum(one.shape[0] for one in vectors))
     values = np.nan_to_num([one.load().ravel()[: 1 << 16] for one in vectors])
     with np.errstate(all="ignore"):

@@ -38,12 +38,12 @@ class WorkbookReader(PickingReader):
                 with zipfile.ZipFile(path) as archive:
                     check_size(sum(member.file_size for member in archive.infolist()) / _BYTES_PER_CELL)
                 book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-                with closing(book), Path(folder, "sheet.tsv").open("w", encoding="utf-8-sig", newline="") as file:
+                with closing(book), Path(folder, "sheet.csv").open("w", encoding="utf-8-sig", newline="") as file:
                     sheet = _chosen(book, self.options.sheet, path.suffix.lower())
                     width = max(map(len, islice(sheet.values, _HEAD_ROWS)), default=0)
                     rows = sheet.iter_rows(max_col=width, values_only=True)
-                    csv.writer(file, "excel-tab").writerows(map(_text, row) for row in rows)
-            return text_arguments(Path(folder, "sheet.tsv"), self.wanted)
+                    csv.writer(file, delimiter=";").writerows(map(_text, row) for row in rows)
+            return text_arguments(Path(folder, "sheet.csv"), self.wanted)
 
 
 def _chosen(book: Any, name: str | int | None, suffix: str) -> Any:
