@@ -8,7 +8,8 @@ import numpy as np
 from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
 from modalfw.tables.choice import Wanted, listed, no_vibration, picked, quantities, set_aside
-from modalfw.tables.clocks import Clock, best_clock, calendar_clocks, counts_on, numeric_clock, stamp_clock, text_clock
+from modalfw.tables.clock_columns import calendar_clocks, numeric_clock, stamp_clock, text_clock
+from modalfw.tables.clocks import Clock, best_clock, counts_on
 from modalfw.tables.dates import start_arguments, start_times
 from modalfw.tables.labels import Label, distinct_names
 from modalfw.tables.long_tables import check_unnamed_keys, names_sensors, sensor_keys, sensor_waveforms
@@ -36,27 +37,23 @@ def table_arguments(
     columns, starts = list(columns if matrix is None else matrix.T), start_times(start)
     numbers, found, texts = _sorted_out(columns, labels, wanted)
     clock, unused = best_clock([*clocks, *dict.fromkeys(found.values())], starts)
-    numeric = [
-        index for index in sorted([*numbers, *found]) if dtype_of(columns[index]).kind in "fiu" and numbers != [index]
-    ]
-    keys = sensor_keys(
-        [(labels[i], text) for i, text in texts.items()]
-        + [(labels[i], np.asarray(columns[i])) for i in numeric if names_sensors(labels[i])],
-        clock,
-    )
-    if clock and not keys and wanted is None:
-        check_unnamed_keys({_title(labels, i): columns[i] for i in numeric if labels[i].quantity != "other"}, clock)
-    left_out = [f"{_title(labels, index)} (text such as {_example(text)!r})" for index, text in texts.items()]
-    left_out += [f"{other.title} (a counter or clock)" for other in unused if other not in clocks]
-    if keys and (numbers := [index for index in numbers if labels[index] not in [label for label, _ in keys]]):
-        samples = stacked([columns[index] for index in numbers])
-        waveforms = sensor_waveforms(keys, [labels[index] for index in numbers], samples, clock)
+    numeric = {index: columns[index] for index in [*numbers, *found] if dtype_of(columns[index]).kind in "fiu"}
+    ids = {index: np.asarray(column) for index, column in numeric.items() if names_sensors(labels[index])}
+    keys = sensor_keys([(labels[index], column) for index, column in (texts | ids).items()], clock)
+    measured = [index for index in numbers if labels[index] not in [label for label, _ in keys]]
+    if keys and measured:
+        samples = stacked([columns[index] for index in measured])
+        waveforms = sensor_waveforms(keys, [labels[index] for index in measured], samples, clock)
         note = f"It has one row a reading; made channels of each {' and '.join(repr(key.name) for key, _ in keys)}."
         arguments = waveform_arguments(waveforms, wanted, warnings=[*warnings, note])
         if clock and clock.seconds:
             return arguments | _timing(clock, starts, arguments["fs"], clock.known.min())
         return arguments | start_arguments(starts)
+    if clock and wanted is None:
+        check_unnamed_keys({_title(labels, i): numeric[i] for i in numeric if labels[i].quantity != "other"}, clock)
 
+    left_out = [f"{_title(labels, index)} (text such as {_example(text)!r})" for index, text in texts.items()]
+    left_out += [f"{other.title} (a counter or clock)" for other in unused if other not in clocks]
     values, labels = [columns[index] for index in numbers], [labels[index] for index in numbers]
     names, kinds = distinct_names(labels), quantities(labels, values)
     usual = [index for index, kind in enumerate(kinds) if not kind]
@@ -106,9 +103,8 @@ def _sorted_out(
     texts: dict[int, Any] = {}
     clocks = calendar_clocks(columns, labels)
     for index, (column, label) in enumerate(zip(columns, labels, strict=True)):
-        if index in clocks or (
-            not label.name and getattr(column, "null_count", 0) == len(column)
-        ):  # or a last delimiter
+        blank = not label.name and getattr(column, "null_count", 0) == len(column)  # as after a trailing delimiter
+        if blank or index in clocks:
             continue
         title, kind, asked_for = _title(labels, index), dtype_of(column).kind, label.name in (wanted or ())
         if kind in "mM":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from modalfw.base.errors import InputError
-from modalfw.tables.clocks import Clock
+from modalfw.tables.clocks import HEAD, Clock
 from modalfw.tables.labels import Label
 from modalfw.tables.waveforms import Waveform
 
@@ -16,7 +16,6 @@ _KEY = re.compile(
     r"(sensor|accelerometer|channel|chan|ch|node|device|station|axis|tag|variable)?[\W_]*(id|name|no|number)?"
 )
 _FEWEST_READINGS = 8  # chosen: of a sensor, on average
-_HEAD = 4096  # chosen: rows
 
 
 def names_sensors(label: Label) -> bool:
@@ -31,11 +30,11 @@ def sensor_keys(candidates: Sequence[tuple[Label, Any]], clock: Clock | None) ->
 
 def check_unnamed_keys(columns: Mapping[str, Any], clock: Clock) -> None:
     """Numbers that come round with each stamp may be those of sensors, or of the samples in a packet."""
-    ticks = clock.ticks[:_HEAD]
+    ticks = clock.ticks[:HEAD]
     if (each := round(len(ticks) / (1 + np.count_nonzero(np.diff(ticks))))) < 2 or len(ticks) < _FEWEST_READINGS * each:
         return
     for title, column in columns.items():
-        values = np.asarray(column[:_HEAD])
+        values = np.asarray(column[:HEAD])
         if len(np.unique(values)) == each and np.mean(values[each:] == values[:-each]) > 0.9:
             raise InputError(
                 f"Its rows share their stamps, and {title} takes the same {each} values at each. Head it 'sensor' if "

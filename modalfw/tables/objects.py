@@ -10,7 +10,8 @@ import numpy as np
 from modalfw.base.arrays import checked_rate, real_array
 from modalfw.base.errors import InputError
 from modalfw.tables.choice import Wanted
-from modalfw.tables.clocks import Clock, numeric_clock, stamp_clock, text_clock
+from modalfw.tables.clock_columns import numeric_clock, stamp_clock, text_clock
+from modalfw.tables.clocks import Clock
 from modalfw.tables.columns import table_arguments
 from modalfw.tables.labels import Label
 from modalfw.tables.waveforms import Waveform, waveform_arguments

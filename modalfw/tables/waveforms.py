@@ -11,7 +11,8 @@ from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
 from modalfw.base.size_limits import check_size
 from modalfw.tables.choice import Wanted, listed, no_vibration, picked, quantities, set_aside
-from modalfw.tables.clocks import counts_on, iso_time
+from modalfw.tables.clock_columns import iso_time
+from modalfw.tables.clocks import counts_on
 from modalfw.tables.labels import Label, distinct_names
 from modalfw.tables.rates import FoundRate
 from modalfw.tables.stacking import stacked

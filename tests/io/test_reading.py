@@ -227,6 +227,7 @@ def test_uneven_time_is_resampled(csv):
         (table().replace("\n1.0,", "\n1.0,7,"), "has 4 cells"),
         (table({"time": COUNT, "c": [f"{v:,.0f}" for v in 300 * VALUES[:, 0]]}), "mark for thousands"),
         (table({"time": COUNT // 3, "n": COUNT % 3}).replace("time", "time [s]"), "one row a reading"),
+        (table().replace("\n1.0,", "\nlost,the,link\n1.0,"), "Column 'time' holds 'lost'"),
         (table({"time": TIME % 5}), "backwards at sample 251"),
         (table({"time": TIME + 1000 * (TIME > 4)}), "mostly gaps"),
         (pd.DataFrame({"time": TIME}).to_csv(), "no column of vibration"),

@@ -103,11 +103,7 @@ def _layout_of(lines: list[str], goes_on: bool) -> Layout:
     above = [line.strip() for line in lines[:first] if line.strip()]
     unused = above[-1:] if not any(label.name for label in labels) else []
     notes = [f"Took no names from {line[:60]!r}, which does not fit its {width} columns." for line in unused]
-    passed = [
-        index
-        for index, row in enumerate(rows[:first])
-        if len(row) == width > 2 * sum(not is_number(cell) for cell in row)
-    ]
+    passed = [index for index, row in enumerate(rows[:first]) if len(row) == width < 2 * sum(map(is_number, row))]
     if passed and rows[passed[-1]] != [label.name for label in labels]:
         notes.append(f"Passed over rows of numbers above the samples, down to {lines[passed[-1]][:60]!r}.")
     length = float(sorted(map(len, lines[first:]))[(len(lines) - first) // 2] + 1)
@@ -164,7 +160,8 @@ def _first_sample(rows: list[Row], form: Form, goes_on: bool) -> int:
         if form.fits(row):
             tables[-1].append(index)
         elif tables[-1] and _is_header(row, len(form.numeric)) and row not in rows[:index]:
-            tables.append([])
+            if index > tables[-1][-1] + 1 or len(tables[-1]) <= _FOOTER_ROWS:  # or else it is a bad row among samples
+                tables.append([])
     table = tables[-1] if goes_on and len(tables[-1]) > _FOOTER_ROWS else max(tables, key=len)
     filled, longest = [index for index, row in enumerate(rows) if any(row)], set(table)
     for position, (index, following) in enumerate(pairwise(filled)):
