@@ -159,9 +159,10 @@ def _first_sample(rows: list[Row], form: Form, goes_on: bool) -> int:
     for index, row in enumerate(rows):
         if form.fits(row):
             tables[-1].append(index)
-        elif tables[-1] and _is_header(row, len(form.numeric)) and row not in rows[:index]:
-            if index > tables[-1][-1] + 1 or len(tables[-1]) <= _FOOTER_ROWS:  # or else it is a bad row among samples
-                tables.append([])
+            continue
+        amid_samples = len(tables[-1]) > _FOOTER_ROWS and index == tables[-1][-1] + 1
+        if tables[-1] and not amid_samples and _is_header(row, len(form.numeric)) and row not in rows[:index]:
+            tables.append([])
     table = tables[-1] if goes_on and len(tables[-1]) > _FOOTER_ROWS else max(tables, key=len)
     filled, longest = [index for index, row in enumerate(rows) if any(row)], set(table)
     for position, (index, following) in enumerate(pairwise(filled)):
