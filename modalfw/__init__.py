@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from modalfw.data.geometry import Geometry as Geometry
     from modalfw.data.mode import Mode as Mode
     from modalfw.data.mode import Rejected as Rejected
+    from modalfw.data.mode import Variation as Variation
     from modalfw.data.mode import mac as mac
     from modalfw.data.pairing import match_modes as match_modes
     from modalfw.data.record import Record as Record
@@ -43,7 +44,7 @@ _EXPORTS = {
     "base.errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
     "base.options": ("option",),
     "data.geometry": ("Geometry",),
-    "data.mode": ("Mode", "Rejected", "mac"),
+    "data.mode": ("Mode", "Rejected", "Variation", "mac"),
     "data.pairing": ("match_modes",),
     "data.record": ("Record",),
     "data.result": ("Result",),

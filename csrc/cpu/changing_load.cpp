@@ -1,7 +1,11 @@
 // The likelihood of one resonance under a load that comes and goes, on a complex baseband signal of unit power.
+// With the Kalman filter's innovations e and their variances v (Schweppe, 1965):
+//     -log L = sum |e[n]|^2 / v[n] + log v[n]
+// The variance of the estimate is the sandwich H^-1 (sum g[n] g[n]') H^-1 of the information H and each sample's
+// gradient g (Huber, 1967; White, 1982).
 //
 // Two steps alternate: the load's level in time is read from the Kalman filter's innovations, and the parameters are
-// fitted by Fisher scoring. Derivatives are finite differences between vector lanes.
+// fitted by Fisher scoring with a Levenberg-Marquardt parameter. Derivatives are finite differences between lanes.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -15,8 +19,10 @@ namespace modalfw::MODALFW_VARIANT {
 namespace {
 
 using Parameters = std::array<double, kMaxParameters>;
-constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15;
-constexpr double kNudge = 1e-6, kMissing = 1e12, kStepPenalty = 7, kLeastLogVariance = -28;
+constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15;  // chosen
+constexpr double kNudge = 1e-6, kMissing = 1e12, kLeastLogVariance = -28;  // chosen
+constexpr double kStepPenalty = 7;  // nats for each step of the load's level; tuned
+constexpr double kSandwichShare = 0.85;  // of a variance, where the sandwich is below the model's own; tuned
 
 bool is_variance(int parameter) {
   return parameter < kSharedCount ? parameter != kSkew : (parameter - kSharedCount) % kPerPoleCount >= kLoad;
@@ -156,7 +162,7 @@ class ChangingFit {
   }
 
   // The scoring equations, solved: the last column is the step, and the corner minus twice its expected gain.
-  Sweep solved(const Score& at, double caution) const {
+  Sweep solved(const Score& at, double marquardt) const {
     const int size = free_.size();
     Sweep system(size + 1);
     for (int i = 0; i < size; ++i) {
@@ -165,7 +171,7 @@ class ChangingFit {
                               precision_[parameter] * (values_[parameter] - prior_[parameter]);
       for (int j = 0; j < size; ++j) system(i, j) = entry(at.information, i, j);
       // A log variance that the data hardly see must not leap.
-      system(i, i) = (system(i, i) + precision_[parameter]) * (1 + caution + 1e-9) +
+      system(i, i) = (system(i, i) + precision_[parameter]) * (1 + marquardt + 1e-9) +
                      (is_variance(parameter) ? std::abs(gradient) / 2.5 + 0.01 : 0);
       system(i, size) = system(size, i) = -gradient;
     }
@@ -178,9 +184,9 @@ class ChangingFit {
   Score minimise(double tolerance) {
     const int size = free_.size();
     Score best = score<WithScatter>(values_);
-    double caution = 0;
+    double marquardt = 0;
     for (int step = 0; step < kSteps; ++step) {
-      Sweep system = solved(best, caution);
+      Sweep system = solved(best, marquardt);
       const double promise = -0.5 * system(size, size);
       if (!(promise > 0)) break;
       Parameters trial = values_;
@@ -191,14 +197,14 @@ class ChangingFit {
       }
       for (int k = 0; k < Poles; ++k) trial[slot(k, kDecay)] = std::max(trial[slot(k, kDecay)], -1.0 / count_);
       if (promise < tolerance) {
-        if (caution < 0.1) values_ = trial;
+        if (marquardt < 0.1) values_ = trial;
         break;
       }
       const Score tried = score<WithScatter>(trial);
       if (tried.cost < best.cost) {
-        best = tried, values_ = trial, caution *= 0.2;
+        best = tried, values_ = trial, marquardt *= 0.2;
       } else {
-        caution = std::max(6 * caution, 0.3);
+        marquardt = std::max(6 * marquardt, 0.3);
       }
     }
     return best;
@@ -213,7 +219,7 @@ class ChangingFit {
       double sandwich = 0;
       for (int i = 0; i < size; ++i)
         for (int j = 0; j < size; ++j) sandwich += system(own, i) * entry(at.scatter, i, j) * system(own, j);
-      return std::sqrt(std::max(sandwich, 0.85 * sandwich - 0.15 * system(own, own)));
+      return std::sqrt(std::max(sandwich, kSandwichShare * sandwich - (1 - kSandwichShare) * system(own, own)));
     };
     fit.pole = {values_[slot(0, kAngle)], values_[slot(0, kDecay)]};
     fit.deviation = {deviation(kAngle), deviation(kDecay)};

@@ -1,4 +1,4 @@
-// The Kalman filter of a few complex resonators seen in one signal z, with a load variance that follows u:
+// The Kalman filter (1960) of a few complex resonators seen in one signal z, with a load variance that follows u:
 //     x_k[n+1] = a_k x_k[n] + w_k[n]               var w_k = q_k + q'_k u[n]
 //     z[n] = sum_k (x_k[n] + d_k w_k[n]) + e[n]    var e = r + r' u[n]
 // Each vector lane runs the filter with parameters of its own.
@@ -55,10 +55,10 @@ class Kalman {
     }
   }
 
-  // `doubt` is further noise variance, which is huge for a missing sample.
-  Innovation step(std::complex<double> sample, double level, double doubt) {
+  // `extra_noise` is a variance, which is huge for a missing sample.
+  Innovation step(std::complex<double> sample, double level, double extra_noise) {
     ComplexLanes error{broadcast(sample.real()), broadcast(sample.imag())}, shared[Poles];
-    Lanes variance = noise_ + load_noise_ * level + doubt, load[Poles];
+    Lanes variance = noise_ + load_noise_ * level + extra_noise, load[Poles];
     for (int j = 0; j < Poles; ++j) {
       ComplexLanes row{};
       for (int k = 0; k < Poles; ++k) row = row + (k <= j ? covariance_[j][k] : covariance_[k][j].conjugate());

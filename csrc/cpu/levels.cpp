@@ -1,4 +1,6 @@
 // Where a variance steps: the Viterbi path over a ladder of levels, then the mean of each stretch.
+// For energies E of f degrees of freedom, the path of levels v minimises (Viterbi, 1967)
+//     sum f (E[n] / v[n] + log v[n]) + penalty * (the number of steps)
 #include "levels.h"
 
 #include <algorithm>
@@ -11,8 +13,8 @@
 namespace modalfw::MODALFW_VARIANT {
 namespace {
 
-constexpr int kRungs = 32, kVectors = kRungs / kLanes<float>, kQuietRun = 8;
-constexpr double kRange = 1e-12;  // the quietest level over the loudest sample
+constexpr int kRungs = 32, kVectors = kRungs / kLanes<float>, kQuietRun = 8;  // chosen
+constexpr double kRange = 1e-12;  // the quietest level over the loudest sample; chosen
 
 template <class Value, int Bytes = kVectorBytes>
 Value least_lane(typename VectorOf<Value, Bytes>::type value) {

@@ -1,4 +1,7 @@
-// The Whittle likelihood of one resonance under a steady load, on a periodogram averaged in groups of bins.
+// The Whittle likelihood of one resonance under a steady load, on a periodogram averaged in groups of bins
+// (Whittle, 1953). For a group of m bins with the mean periodogram I and the model spectrum S:
+//     -log L = sum m (I / S + log S)
+// Fisher scoring on it is least squares with the weights m / S^2, and the inverse information gives the variances.
 //
 // Given the poles, the spectrum is linear in a dictionary of terms: the resonance under a white load, white noise,
 // the load's colour, the neighbours' leakage and a smooth background. Each step is a weighted least-squares fit
@@ -15,10 +18,10 @@ namespace modalfw::MODALFW_VARIANT {
 namespace {
 
 enum Term { kPeak, kCentre, kWidth, kNoise, kSkew, kBend, kBackground };
-constexpr int kBackgroundTerms = 5, kNeighbourTerms = 4, kSteps = 14, kChoosingSteps = 4;
+constexpr int kBackgroundTerms = 5, kNeighbourTerms = 4, kSteps = 14, kChoosingSteps = 4;  // chosen
 // The fall in chi-squared that a term must bring. A missing skew would shift the frequency, so it needs less.
-constexpr double kWorthATerm = 7, kWorthTheSkew = 1;
-constexpr double kLeakage = 0.15915494309189535;  // bins by which a finite record widens a peak, 1 / (2 pi)
+constexpr double kWorthATerm = 7, kWorthTheSkew = 1;  // tuned
+constexpr double kLeakage = 0.15915494309189535;  // bins by which a finite record widens a peak, 1 / (2 pi); derived
 
 class SteadyFit {
  public:

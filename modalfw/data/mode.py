@@ -1,11 +1,37 @@
 """A mode of vibration, a rejected candidate, and measures on shapes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """A mode's frequency and damping along time or amplitude, where they are not constant.
+
+    Time is in seconds from the record's start. Amplitude is the peak acceleration where the sensor shape is 1: on the
+    scale of the `Signals` when a stage gives it, and in the record's unit in a `Result`.
+    """
+
+    against: Literal["time", "amplitude"]
+    at: np.ndarray  # [P] rising
+    frequency_hz: np.ndarray  # [P]
+    damping_ratio: np.ndarray  # [P]
+
+    @property
+    def frequency_range_hz(self) -> tuple[float, float]:
+        return float(self.frequency_hz.min()), float(self.frequency_hz.max())
+
+    @property
+    def damping_range(self) -> tuple[float, float]:
+        return float(self.damping_ratio.min()), float(self.damping_ratio.max())
+
+    def scaled(self, factor: float) -> "Variation":
+        """For signals that are `factor` times as large."""
+        return replace(self, at=factor * self.at) if self.against == "amplitude" else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +54,7 @@ class Mode:
     accepted: bool = False  # an engineer vouches for it, so an estimator should estimate it and not judge it
     extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
     doubts: tuple[str, ...] = ()  # why an engineer should check it, each a short phrase; any stage may append
+    variation: Variation | None = None
 
     @cached_property
     def sensor_shape(self) -> np.ndarray:

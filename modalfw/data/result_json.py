@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from modalfw.data.geometry import Geometry
-from modalfw.data.mode import Mode, Rejected, aligned
+from modalfw.data.mode import Mode, Rejected, Variation, aligned
 
 FIGURES = ("frequency_hz", "damping_ratio", "frequency_std_hz", "damping_std", "signal_to_noise_db", "confidence")
 _SHAPE = ("sensor_shape", "sensor_shape_imaginary")
-_MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted", "doubts"}
+_MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted", "doubts", "variation"}
+_CURVES = ("at", "frequency_hz", "damping_ratio")
 _CANDIDATE_DECIMALS = 5  # a candidate's shape only starts an estimate, and short numbers are quick to write
 
 
@@ -30,6 +31,7 @@ def mode_to_dict(mode: Mode) -> dict[str, Any]:
         "sensor_shape_std": _plain(mode.sensor_shape_std),
         "accepted": mode.accepted,
         "doubts": list(mode.doubts),
+        "variation": mode.variation and _variation_to_dict(mode.variation),
     }
     return stored | ({} if mode.shape is None else {"shape": _plain(mode.shape)}) | dict(mode.extra)
 
@@ -43,6 +45,7 @@ def mode_from_dict(stored: Mapping[str, Any], channels: int) -> Mode:
         complex_shape=_complex_shape(stored, channels),
         accepted=bool(stored.get("accepted")),
         doubts=tuple(map(str, stored.get("doubts", ()))),
+        variation=_variation_from_dict(stored["variation"]) if stored.get("variation") else None,
         extra={key: value for key, value in stored.items() if key not in _MODE_KEYS},
         **figures,
     )
@@ -77,6 +80,18 @@ def geometry_to_dict(geometry: Geometry) -> dict[str, Any]:
 
 def geometry_from_dict(stored: Mapping[str, Any], channel_names: Sequence[str]) -> Geometry:
     return Geometry.checked(channel_names, **{f.name: stored[f.name] for f in fields(Geometry) if f.name in stored})
+
+
+def _variation_to_dict(variation: Variation) -> dict[str, Any]:
+    numbers = ("frequency_range_hz", "damping_range", *_CURVES)
+    return {"against": variation.against} | {name: _plain(getattr(variation, name)) for name in numbers}
+
+
+def _variation_from_dict(stored: Mapping[str, Any]) -> Variation:
+    curves = np.array([stored[name] for name in _CURVES], float)
+    if stored["against"] not in ("time", "amplitude") or curves.ndim != 2 or curves.shape[1] < 2:
+        raise ValueError("a mode's variation is no curve against time or amplitude")
+    return Variation(stored["against"], *curves)
 
 
 def _complex_shape(stored: Mapping[str, Any], channels: int) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 
 from modalfw import _native
 
-_STRETCHES = 16
-_PIECE = 1 << 13
+_STRETCHES = 16  # of a spectrum, of which the second quietest is a channel's floor; chosen
+_PIECE = 1 << 13  # samples; chosen
 
 
 def channel_scales(spectrum: np.ndarray) -> np.ndarray:

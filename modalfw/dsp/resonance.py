@@ -1,4 +1,7 @@
-"""Maximum-likelihood fits of one resonance in one signal. A pole is its centre and its half-width at half power."""
+"""Maximum-likelihood fits of one resonance in one signal. A pole is its centre and its half-width at half power.
+
+The equations open csrc/cpu/whittle.cpp and csrc/cpu/changing_load.cpp.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,9 @@
-"""Each mode's response in time, by a Wiener filter over channels and frequencies."""
+"""Each mode's response in time, by a Wiener filter over channels and frequencies.
+
+    q = (P Phi' N^-1 Phi + I)^-1 P Phi' N^-1 y
+
+in each bin, for the channels y, the shapes Phi, and the diagonal spectra P of the modes and N of the noise.
+"""
 
 from collections.abc import Sequence
 
@@ -8,8 +13,8 @@ from scipy import fft
 from modalfw.data.mode import Mode
 from modalfw.data.signals import Signals
 
-_CHUNK = 1 << 20  # matrix entries solved at a time
-_MIN_DAMPING = 1e-4
+_CHUNK = 1 << 20  # matrix entries solved at a time; chosen
+_MIN_DAMPING = 1e-4  # chosen
 
 
 def modal_responses(signals: Signals, modes: Sequence[Mode], kept: np.ndarray | None = None) -> np.ndarray:

@@ -1,55 +1,63 @@
-"""One mode under a load that comes and goes: a Kalman filter's likelihood on the band around it."""
+"""One mode under a load that comes and goes: a Kalman filter's likelihood on the band around it.
+
+    -log L = sum_n |e[n]|^2 / v[n] + log v[n]
+
+where e are the filter's innovations and v their variances (Schweppe, 1965). The states are the mode and the strongest
+of what else rings in its signal. csrc/cpu/kalman.h has the model, and csrc/cpu/changing_load.cpp the fit.
+"""
 
 import numpy as np
 
-from modalfw.dsp import Baseband, ResonanceFit, fit_changing_resonance
-from modalfw_plugins.estimators.likelihood.scene import LEAST_WIDTH, Scene
+from modalfw.dsp import ResonanceFit, fit_changing_resonance
+from modalfw_plugins.estimators.likelihood.band import Band
+from modalfw_plugins.estimators.likelihood.spectra import LEAST_WIDTH, ModalSpectra
 
-_LEAST_SAMPLES, _AMPLE_SAMPLES = 128, 1600  # of the band; a wider band tells more sharply when the load stops
-_NEIGHBOURS = 3
+_NEIGHBOURS = 3  # chosen
+_LEAST_PROMINENCE = 0.5  # of a neighbour over the mode's skirt and the noise; tuned
+_OWN_LEEWAY, _NEIGHBOUR_LEEWAY = 3, 0.5  # prior standard deviations of the poles, in half-widths; tuned
+_FLOOR_QUANTILE, _NOISE_SHARE = 0.25, 0.5  # the noise starts at this share of the spectrum's floor; chosen
+_SKEW = -1.5  # over the frequency in radians a sample, since an acceleration's peak leans upwards; tuned
 
 
-def fit_changing(scene: Scene, index: int, worthwhile_gain: float) -> ResonanceFit:
-    """The natural frequency and half-width in bins."""
-    natural, width = scene.natural[index], scene.widths[index]
-    reach = min(0.35 * natural, 40 * width, max(_AMPLE_SAMPLES / 2, 7 * width))
-    reach = max(reach, 3 * width, _LEAST_SAMPLES / 2)
-    damped = np.sqrt(scene.natural**2 - scene.widths**2)
-    baseband = Baseband.around(scene.length, max(min(damped[index], scene.length // 2 - 1), 1), 0.75 * reach)
-    bins = baseband.bins
-    part = scene.filters[index].astype(np.float32) @ scene.spectrum[:, bins]
-    if bins.start:  # bend an acceleration's far skirts towards those of a resonator in discrete time
-        edgeward = (np.arange(bins.start, bins.stop, dtype=np.float32) - baseband.centre) * (2 / baseband.size)
-        part *= 1 + 0.2 * edgeward * edgeward * edgeward * (edgeward - baseband.size / baseband.centre)
-    signal = baseband.samples(part)
-    power = np.vdot(signal, signal).real / len(signal) + 1e-30
-    within = np.abs(scene.centres - natural) < reach
-    floor = np.quantile(scene.powers[index, within], 0.25) if within.any() else power
+def fit_changing(spectra: ModalSpectra, band: Band, worthwhile_gain: float = 0.0) -> ResonanceFit:
+    """The natural frequency and half-width in bins; none if weighting by the load gains less than asked."""
+    index, to_radians = band.index, band.to_radians
+    within = np.abs(spectra.centres - band.natural) < band.reach
+    levels = np.sort(spectra.powers[index, within]) if within.any() else [band.power]
+    noise = _NOISE_SHARE * levels[round(_FLOOR_QUANTILE * (len(levels) - 1))]
 
-    # What else rings in this signal: the other modes' leakage, mirror images, and drift at zero frequency.
-    offsets = np.concatenate([damped, -damped, scene.length - damped, [0]]) - baseband.centre
-    widths = np.append(np.tile(scene.widths, 3), LEAST_WIDTH)
-    leaked = (scene.shapes @ scene.filters[index]) ** 2 * scene.heights
-    drift = (np.abs(scene.filters[index] @ scene.spectrum[:, :3]) ** 2).mean() / 4
-    peaks = np.append(np.tile(leaked, 3), drift) * baseband.gain(offsets) ** 2
+    offsets, widths, peaks = ringing(spectra, band)
     shown = np.maximum(widths, LEAST_WIDTH)
-    tail = peaks[index] / (1 + ((offsets - offsets[index]) / shown[index]) ** 2)
-    prominence = peaks / (tail + 0.5 * floor)
+    skirt = peaks[index] / (1 + ((offsets - offsets[index]) / shown[index]) ** 2)
+    prominence = peaks / (skirt + noise)
     prominence[index] = np.inf
     tracked = np.argsort(-prominence * np.sqrt(shown))[: 1 + _NEIGHBOURS]
-    tracked = tracked[prominence[tracked] > 0.5]
+    tracked = tracked[prominence[tracked] > _LEAST_PROMINENCE]
 
-    to_radians = 2 * np.pi / baseband.size
-    leeway = shown[tracked] * np.where(tracked == index, 3, 0.5)
+    leeway = shown[tracked] * np.where(tracked == index, _OWN_LEEWAY, _NEIGHBOUR_LEEWAY)
     poles = np.column_stack([offsets[tracked], widths[tracked], peaks[tracked], leeway])
-    poles *= [to_radians, to_radians, 1 / power, to_radians]
-    skew = -1.5 / (natural * to_radians) if natural > reach else 0.0  # an acceleration's peak leans upwards
-    missing = baseband.missing(scene.signals.missing)
-    fit = fit_changing_resonance(signal / np.sqrt(power), missing, poles, 0.5 * floor / power, skew, worthwhile_gain)
+    poles *= [to_radians, to_radians, 1 / band.power, to_radians]
+    skew = _SKEW / (band.natural * to_radians) if band.natural > band.reach else 0.0
+    fit = fit_changing_resonance(band.signal, band.missing, poles, noise / band.power, skew, worthwhile_gain)
     width = fit.width / to_radians
     return fit._replace(
-        centre=float(np.hypot(baseband.centre + fit.centre / to_radians, width)),
+        centre=float(np.hypot(band.baseband.centre + fit.centre / to_radians, width)),
         width=width,
-        centre_std=float(np.hypot(fit.centre_std, fit.width_std * width / natural)) / to_radians,
+        centre_std=float(np.hypot(fit.centre_std, fit.width_std * width / band.natural)) / to_radians,
         width_std=fit.width_std / to_radians,
     )
+
+
+def ringing(spectra: ModalSpectra, band: Band) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Offset from the band's centre, half-width and peak [3M + 1] of each pole in the band's signal.
+
+    These are the modes as far as they leak in, their mirror images about zero and Nyquist, and drift at zero frequency.
+    """
+    own_filter, damped, widths = spectra.filters[band.index], spectra.damped.copy(), spectra.widths.copy()
+    damped[band.index], widths[band.index] = np.sqrt(max(band.natural**2 - band.width**2, 0)), band.width
+    offsets = np.concatenate([damped, -damped, spectra.length - damped, [0]]) - band.baseband.centre
+    leaked = (spectra.shapes @ own_filter) ** 2 * spectra.heights
+    leaked[list(band.joined)] = 0
+    drift = (np.abs(own_filter @ spectra.spectrum[:, :3]) ** 2).mean() / 4
+    peaks = np.append(np.tile(leaked, 3), drift) * band.baseband.gain(offsets) ** 2
+    return offsets, np.append(np.tile(widths, 3), LEAST_WIDTH), peaks

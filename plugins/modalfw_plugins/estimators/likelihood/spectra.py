@@ -1,4 +1,11 @@
-"""The record as the estimator sees it: cross-spectra on a grid that is fine only near the modes."""
+"""The record's cross-spectra on a grid that is fine only near the modes, and a spatial filter for each mode.
+
+The filter of a shape phi is the minimum-variance distortionless one (Capon, 1969):
+
+    w = C^-1 phi / (phi' C^-1 phi)
+
+where C sums the cross-spectra near the mode, each over the mode's own spectrum there.
+"""
 
 from collections.abc import Sequence
 
@@ -7,20 +14,25 @@ import numpy as np
 from modalfw import Mode, Signals
 from modalfw.dsp import channel_scales
 
-LEAST_WIDTH = 0.7  # bins; a finite record shows no narrower peak
-_LOADING = 0.05  # white noise assumed beyond the measured, so that a filter cannot cancel its own mode
-_NULLING = 20.0  # extra weight on shutting out a close mode
-_STRETCH_EDGES = np.array([-32, -16, -8, -4, -2, 2, 4, 8, 16, 32])
-_SPARE_DIRECTIONS = 24  # beyond one for each mode, in a record of very many channels
+LEAST_WIDTH = 0.7  # bins; a finite record shows no narrower peak; tuned
+_LOADING = 0.05  # white noise assumed beyond the measured, so that a filter cannot cancel its own mode; tuned
+_NULLING, _NULLING_GAP = 20.0, 1.5  # extra weight on shutting out a close mode, within these summed widths; tuned
+_FOCUS_WIDTHS, _FOCUS_RATIOS = 5, (0.1, 2)  # where a filter's weight lies; tuned
+_FLOOR_SPAN = 0.4  # in log frequency, within which a mode's floor is sought; chosen
+_SEPARABLE_MAC = 0.8  # tuned
+_PEAK_SHARE = 0.3  # of its height, down to which a peak is measured; chosen
+_STRETCH_EDGES = np.array([-32, -16, -8, -4, -2, 2, 4, 8, 16, 32])  # half-widths; chosen
+_SPARE_DIRECTIONS = 24  # beyond one for each mode, in a record of very many channels; chosen
 
 
-class Scene:
+class ModalSpectra:
     """Frequencies are in FFT bins. Channels are evened out in noise, and may be mixed into fewer directions."""
 
     def __init__(self, signals: Signals, modes: Sequence[Mode]) -> None:
         self.signals, self.length = signals, len(signals.values)
         self.natural = np.array([mode.frequency_hz for mode in modes]) * signals.duration_s
         self.widths = np.clip([mode.damping_ratio for mode in modes], 0, 0.5) * self.natural
+        self.damped = np.sqrt(self.natural**2 - self.widths**2)
         scales = channel_scales(signals.spectrum)
         shapes = np.array([mode.sensor_shape for mode in modes]) / scales
         shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
@@ -44,7 +56,7 @@ class Scene:
         self.shown_widths = shown = np.maximum(self.widths, LEAST_WIDTH)
         self.curves = 1 / (1 + ((self.centres - self.natural[:, None]) / shown[:, None]) ** 2)  # [M, G] peaks of one
         self.gaps = np.abs(self.natural[:, None] - self.natural) / (shown[:, None] + shown)  # [M, M] in summed widths
-        self.separable = (self.shapes @ self.shapes.T) ** 2 < 0.8  # [M, M] the channels can tell the two apart
+        self.separable = (self.shapes @ self.shapes.T) ** 2 < _SEPARABLE_MAC  # [M, M] by their shapes
         self.filters = self._spatial_filters()  # [M, S] each passes its own mode unchanged
         self.powers = self.power_along(self.filters)  # [M, G]
         self.heights = self._heights(self.powers)  # [M]
@@ -71,7 +83,7 @@ class Scene:
 
     def _heights(self, powers: np.ndarray) -> np.ndarray:
         """[M] the peak of each mode's resonance in its own row of `powers` [M, G]."""
-        near = (self.curves >= np.minimum(0.3, self.curves.max(1, keepdims=True))) * self.counts
+        near = (self.curves >= np.minimum(_PEAK_SHARE, self.curves.max(1, keepdims=True))) * self.counts
         return (near * powers).sum(1) / (near * self.curves).sum(1)
 
     def _group_edges(self) -> np.ndarray:
@@ -90,14 +102,15 @@ class Scene:
         shapes, size = self.shapes, self.shapes.shape[1]
         ratio = self.centres / self.natural[:, None]
         distance = (self.centres - self.natural[:, None]) / self.shown_widths[:, None]
-        focus = self.counts * ((ratio > 0.1) & (ratio < 2)) / np.sqrt(1 + (distance / 5) ** 2) + 1e-9
+        within = (ratio > _FOCUS_RATIOS[0]) & (ratio < _FOCUS_RATIOS[1])
+        focus = self.counts * within / np.sqrt(1 + (distance / _FOCUS_WIDTHS) ** 2) + 1e-9
         curves = self.curves * (2 * ratio**2 / (1 + ratio)) ** 2
         # Left to itself, a filter would use a close mode to cancel the load that the two share.
-        nulled = _NULLING * self.separable / (1 + (self.gaps / 1.5) ** 2)
+        nulled = _NULLING * self.separable / (1 + (self.gaps / _NULLING_GAP) ** 2)
         filters = shapes
         for _ in range(2):
             powers = self.power_along(filters)
-            floor = np.where(np.abs(np.log(ratio)) < 0.4, powers, powers.max()).min(1, keepdims=True)
+            floor = np.where(np.abs(np.log(ratio)) < _FLOOR_SPAN, powers, powers.max()).min(1, keepdims=True)
             covariances = self.weighted_cross(focus / (self._heights(powers)[:, None] * curves + floor))
             covariances += _LOADING / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
             left_over = 1 / (np.linalg.solve(covariances, shapes[..., None])[..., 0] * shapes).sum(1)
