@@ -4,9 +4,9 @@ In a free decay the signal's logarithm moves at the pole of its present amplitud
 
     d[n] = log(x[n+1] / x[n]) = i omega(A) - zeta(A) omega(A),    A = |x[n]|
 
-The mode rings freely where d hardly changes from sample to sample, and those changes give its error. Its steps d are
-averaged in classes of amplitude. A curve is reported if frequency or damping has a trend with log A that is both sure
-and large enough to matter. Misfit to the trend counts against it, so that two modes that beat give no curve.
+The mode rings freely where d hardly changes from sample to sample, and those changes give its error. The steps d are
+averaged in classes of amplitude. A curve is reported if frequency or damping has a trend with log A or sqrt A that is
+both sure and large enough to matter. Misfit counts against a trend, so that two modes that beat give no curve.
 """
 
 from dataclasses import dataclass
@@ -124,8 +124,12 @@ def _isolating_filter(spectra: ModalSpectra, band: Band, size: int) -> np.ndarra
 def _has_trend(levels: np.ndarray, values: np.ndarray, errors: np.ndarray, widths: np.ndarray) -> bool:
     width = widths.mean()
     # No class is trusted so far that it alone decides.
-    weights = 1 / np.hypot(errors, _LEAST_CHANGE * width / _LEAST_SCORE / 2)
-    (slope, _), covariance = np.polyfit(levels, values, 1, w=weights, cov="unscaled")
-    misfit = np.polyfit(levels, values, 1, w=weights, full=True)[1].sum() / (len(levels) - 2)
-    sure = slope**2 > _LEAST_SCORE**2 * covariance[0, 0] * max(misfit, 1)
-    return bool(sure and abs(slope) * np.ptp(levels) > _LEAST_CHANGE * width)
+    weights = 1 / (errors**2 + (_LEAST_CHANGE * width / _LEAST_SCORE / 2) ** 2)
+    for along in (levels, np.exp((levels - levels.max()) / 2)):
+        along = along - np.average(along, weights=weights)
+        slope = (weights * along) @ values / (weights @ along**2)
+        residuals = values - np.average(values, weights=weights) - slope * along
+        misfit = max(weights @ residuals**2 / (len(levels) - 2), 1)
+        if slope**2 * (weights @ along**2) > _LEAST_SCORE**2 * misfit:
+            return bool(abs(slope) * np.ptp(along) > _LEAST_CHANGE * width)
+    return False
