@@ -29,6 +29,9 @@ class Variation:
     def damping_range(self) -> tuple[float, float]:
         return float(self.damping_ratio.min()), float(self.damping_ratio.max())
 
+    def __str__(self) -> str:
+        return f"with {self.against}: {range_text(*self.frequency_range_hz, *self.damping_range)}"
+
     def scaled(self, factor: float) -> "Variation":
         """For signals that are `factor` times as large."""
         return replace(self, at=factor * self.at) if self.against == "amplitude" else self
@@ -83,6 +86,15 @@ class Rejected:
     @classmethod
     def of(cls, mode: Mode, reason: str) -> "Rejected":
         return cls(mode.frequency_hz, reason, mode.damping_ratio, mode.complex_shape)
+
+
+def range_text(low_hz: float, high_hz: float, low_damping: float, high_damping: float) -> str:
+    """The ranges of a variation in words, without one whose ends read the same."""
+    ends = [
+        (f"{low_hz:#.4g}", f"{high_hz:#.4g}", "Hz"),
+        (f"{100 * low_damping:#.3g}", f"{100 * high_damping:#.3g}", "% damping"),
+    ]
+    return ", ".join(f"{low} to {high} {unit}" for low, high, unit in ends if low != high) or "by under 0.1 %"
 
 
 def aligned(shape: np.ndarray) -> np.ndarray:

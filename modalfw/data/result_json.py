@@ -12,6 +12,7 @@ from modalfw.data.geometry import Geometry
 from modalfw.data.mode import Mode, Rejected, Variation, aligned
 
 FIGURES = ("frequency_hz", "damping_ratio", "frequency_std_hz", "damping_std", "signal_to_noise_db", "confidence")
+RANGES = ("frequency_low_hz", "frequency_high_hz", "damping_low", "damping_high")  # of a variation, in tables
 _SHAPE = ("sensor_shape", "sensor_shape_imaginary")
 _MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted", "doubts", "variation"}
 _CURVES = ("at", "frequency_hz", "damping_ratio")

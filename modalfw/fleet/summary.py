@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from modalfw.base.atomic_files import atomic_write
+from modalfw.data.result_json import RANGES
 from modalfw.fleet.brief import FIGURES, Brief
 from modalfw.report.export import as_text
 
-COLUMNS = ("record", "result", "status", "start_time", "temperature", "modes", "mode", *FIGURES, "message")
+_OF_RECORD = ("record", "result", "status", "start_time", "temperature", "modes")
+_OF_MODE = ("mode", "doubts", *FIGURES, "varies_with", *RANGES)
+COLUMNS = (*_OF_RECORD, *_OF_MODE, "message")
 _HEADER = ",".join(COLUMNS).encode() + b"\n"
+_FIRST_HEADER = ",".join([*_OF_RECORD, "mode", *FIGURES, "message"]).encode() + b"\n"  # of the first release
 
 
 class Summary:
@@ -26,9 +30,12 @@ class Summary:
     def add(self, index: int, record: Path, result: str | None, brief: Brief | None, error: str | None) -> None:
         about: list[Any] = [str(record), result, "failed" if error else "ok"]
         about += [brief.start_time, brief.temperature, len(brief.modes)] if brief else [None] * 3
-        modes = [[number, *figures] for number, figures in enumerate(brief.modes if brief else (), 1)]
+        modes = [
+            [number, "; ".join(mode.doubts), *mode.figures, mode.varies_with, *(mode.ranges or [None] * len(RANGES))]
+            for number, mode in enumerate(brief.modes if brief else (), 1)
+        ]
         message = error or " ".join(brief.warnings if brief else ())
-        rows = [[*about, *mode, message] for mode in modes or [[None] * (1 + len(FIGURES))]]
+        rows = [[*about, *mode, message] for mode in modes or [[None] * len(_OF_MODE)]]
         text = io.StringIO()
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
@@ -51,4 +58,4 @@ def is_summary(path: Path) -> bool:
     if not (path.name.startswith("summary") and path.suffix == ".csv" and path.is_file()):
         return False
     with path.open("rb") as file:
-        return file.read(len(_HEADER)) == _HEADER
+        return file.readline(len(_HEADER)) in (_HEADER, _FIRST_HEADER)

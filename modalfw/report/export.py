@@ -13,7 +13,7 @@ from modalfw.base.atomic_files import atomic_write
 from modalfw.base.errors import InputError
 from modalfw.data.geometry import AXES, Geometry
 from modalfw.data.result import PathLike, Result
-from modalfw.data.result_json import FIGURES
+from modalfw.data.result_json import FIGURES, RANGES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,10 +66,15 @@ def _modes(result: Result) -> dict[str, Any]:
     """A shape's column starts with a word of ours, so that no channel's name can start a formula."""
     modes, names = result.modes, result.source["channel_names"]
     shapes = np.array([mode.sensor_shape for mode in modes]).reshape(len(modes), len(names))
+    curves = [mode.variation for mode in modes]
+    ranges = [(*curve.frequency_range_hz, *curve.damping_range) if curve else [np.nan] * 4 for curve in curves]
     return (
         {"mode": np.arange(1, len(modes) + 1)}
         | {key: np.array([getattr(mode, key) for mode in modes], float) for key in (*FIGURES, "phase_collinearity")}
         | {"accepted": np.array([mode.accepted for mode in modes], bool)}
+        | {"doubts": ["; ".join(mode.doubts) or np.nan for mode in modes]}
+        | {"varies_with": [curve.against if curve else np.nan for curve in curves]}
+        | dict(zip(RANGES, np.reshape(ranges, (len(modes), len(RANGES))).T, strict=True))
         | {f"shape:{name}": column for name, column in zip(names, shapes.T, strict=True)}
     )
 
@@ -98,10 +103,13 @@ def _rejected(result: Result) -> dict[str, Any]:
     }
 
 
+def _uff_line(text: str) -> str:
+    return text.encode("unicode_escape").decode()[:80]
+
+
 def _uff_header(result: Result) -> dict[str, Any]:
     program = f"modalfw {__version__}"
-    name = result.source["name"].encode("unicode_escape").decode()
-    title = f"Modes of {name}"[:80]
+    title = _uff_line(f"Modes of {result.source['name']}")
     return {"type": 151, "model_name": title, "description": "NONE", "db_app": program, "program": program}
 
 
@@ -148,6 +156,8 @@ def _uff_mode(result: Result, index: int) -> dict[str, Any]:
         "type": 55,
         "id1": f"Mode {index + 1}, scaled to a largest entry of 1",
         "id2": layout,
+        "id3": _uff_line(f"Doubts: {'; '.join(mode.doubts)}") if mode.doubts else "NONE",
+        "id4": _uff_line(f"Varies {mode.variation}") if mode.variation else "NONE",
         "analysis_type": 2,  # a normal mode
         "data_ch": 2,  # three translations
         "spec_data_type": 8,  # displacement

@@ -26,6 +26,7 @@ def write_report(result: Result, path: PathLike, record: Record | None = None) -
         rows=tables.mode_rows(result),
         macs=tables.sensor_macs(result).tolist(),
         settings=list(tables.settings(result)),
+        variations=[plots.variation_charts(mode, tables.common_unit(result)) for mode in result.modes],
         drawing=geometry and script_data(result, geometry),
         sensor_shapes=[] if geometry else [plots.sensor_shape_chart(mode, names) for mode in result.modes],
         **(_from_record(result, result.own_record(record)) if record or result.record else {"evidence": None}),

@@ -132,6 +132,29 @@ def response_charts(evidence: Evidence) -> list[Chart]:
     return charts
 
 
+def variation_charts(mode: Mode, unit: str | None) -> list[Chart]:
+    """Its frequency and its damping along time or amplitude, if it varies."""
+    if not (curve := mode.variation):
+        return []
+    if curve.against == "time":
+        along = Axis.around("Time (s)", curve.at, 0.01)
+    else:
+        label = f"Amplitude at the loudest sensor{f' ({unit})' if unit else ''}"
+        along = Axis(label, curve.at[0] / 1.2, curve.at[-1] * 1.2, log=True)
+    charts = []
+    for name, symbol, values, mean in (
+        ("Frequency", "Hz", curve.frequency_hz, mode.frequency_hz),
+        ("Damping", "%", 100 * curve.damping_ratio, 100 * mode.damping_ratio),
+    ):
+        layers: list[Layer] = [
+            Line(np.array([along.low, along.high]), np.full(2, mean), GREY, "Reported", dashed=True),
+            Line(curve.at, values, BLUE, f"{name} against {curve.against}"),
+        ]
+        level = Axis.around(f"{name} ({symbol})", np.append(values, mean if name == "Frequency" else 0), 0.1)
+        charts.append(Chart(f"{name} against {curve.against}", along, level, layers))
+    return charts
+
+
 def signal_charts(evidence: Evidence, channels: Sequence[int]) -> list[Chart]:
     """The channels as recorded, each about its own middle. Only the last has a time axis."""
     (starts, low, high), record, charts = evidence.outline, evidence.record, []

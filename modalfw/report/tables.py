@@ -13,7 +13,6 @@ from modalfw.data.result import Result
 from modalfw.report.page import render
 
 SPREAD = 1.96  # standard deviations on each side of a 95 % interval
-_WEAK_DB, _WEAK_COLLINEARITY = 6.0, 0.6
 UNKNOWN = "\N{EN DASH}"
 
 
@@ -75,11 +74,6 @@ def settings(result: Result) -> Iterator[tuple[str, str]]:
 def _mode_row(number: int, mode: Mode) -> dict[str, Any]:
     frequency, frequency_interval = _estimate(mode.frequency_hz, mode.frequency_std_hz, 4)
     damping, damping_interval = _estimate(100 * mode.damping_ratio, mode.damping_std and 100 * mode.damping_std, 3)
-    doubts = {
-        "damping_interval": SPREAD * (mode.damping_std or 0) > mode.damping_ratio,
-        "signal_to_noise": mode.signal_to_noise_db is not None and mode.signal_to_noise_db < _WEAK_DB,
-        "collinearity": mode.phase_collinearity < _WEAK_COLLINEARITY,
-    }
     return {
         "number": number,
         "frequency": frequency,
@@ -90,7 +84,8 @@ def _mode_row(number: int, mode: Mode) -> dict[str, Any]:
         "collinearity": f"{mode.phase_collinearity:.2f}",
         "confidence": UNKNOWN if mode.confidence is None else f"{mode.confidence:.2f}",
         "accepted": mode.accepted,
-        "doubts": [key for key, weak in doubts.items() if weak],
+        "doubts": "; ".join(mode.doubts),
+        "variation": mode.variation,
     }
 
 

@@ -69,7 +69,6 @@ def test_intervals_and_macs(result):
     mode = replace(result.modes[0], frequency_hz=2.0, frequency_std_hz=1e-4, damping_ratio=0.01, damping_std=0.01)
     (row,) = mode_rows(replace(result, modes=(mode,)))
     assert (row["frequency_interval"], row["damping_interval"]) == ("1.9998 to 2.0002", "0.00 to 2.96")
-    assert row["doubts"] == ["damping_interval"]
     shapes = chain.SHAPES[:4, [0, 1, 3, 4]]
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
     np.testing.assert_allclose(sensor_macs(result), (shapes @ shapes.T) ** 2, atol=0.03)
