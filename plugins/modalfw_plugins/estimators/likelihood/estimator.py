@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from modalfw import Decomposition, Mode, Rejected, Signals
 from modalfw_plugins.estimators.likelihood.fitting import estimate_all
+from modalfw_plugins.estimators.likelihood.ground.estimator import estimate_with_ground
 from modalfw_plugins.estimators.likelihood.judging import is_unsure, objection
 from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
@@ -15,6 +16,8 @@ class Likelihood:
     """Frequency, damping and their standard deviations by maximum likelihood, under a steady or a changing load."""
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
+        if signals.ground is not None:
+            return estimate_with_ground(signals, decomposition, _from_output)
         return _from_output(signals, decomposition)
 
 
