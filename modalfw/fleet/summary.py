@@ -15,6 +15,7 @@ from modalfw.report.export import as_text
 
 _OF_RECORD = ("record", "result", "status", "start_time", "temperature", "modes")
 _OF_MODE = ("mode", "doubts", *FIGURES, "varies_with", *RANGES)
+_NO_RANGES: list[Any] = [None] * len(RANGES)
 COLUMNS = (*_OF_RECORD, *_OF_MODE, "message")
 _HEADER = ",".join(COLUMNS).encode() + b"\n"
 _FIRST_HEADER = ",".join([*_OF_RECORD, "mode", *FIGURES, "message"]).encode() + b"\n"  # of the first release
@@ -31,7 +32,7 @@ class Summary:
         about: list[Any] = [str(record), result, "failed" if error else "ok"]
         about += [brief.start_time, brief.temperature, len(brief.modes)] if brief else [None] * 3
         modes = [
-            [number, "; ".join(mode.doubts), *mode.figures, mode.varies_with, *(mode.ranges or [None] * len(RANGES))]
+            [number, "; ".join(mode.doubts), *mode.figures, mode.varies_with, *(mode.ranges or _NO_RANGES)]
             for number, mode in enumerate(brief.modes if brief else (), 1)
         ]
         message = error or " ".join(brief.warnings if brief else ())
