@@ -33,7 +33,8 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
     transfer, duration_s = sweep(signals, signals.ground), signals.duration_s
     driven = [mode_of(pole, duration_s) for pole in transfer.poles]
     reasons = [objection(*pair, len(signals.values) / 2) for pair in zip(transfer.poles, driven, strict=True)]
-    if all(reasons) and not transfer.follows_ground:
+    sure = any(not (reason or mode.doubts) for mode, reason in zip(driven, reasons, strict=True))
+    if not sure and not transfer.follows_ground:
         alone = output_only(signals, decomposition)
         return replace(alone, warnings=(*alone.warnings, UNUSED))
 

@@ -13,7 +13,7 @@ _MARGIN = 10.0  # of a pole's gain over that of noise, since the best of many pl
 _ROUNDS, _PLACES = 12, 8  # chosen: bounds on the work, in rounds and in places tried in each
 _WEAKEST = 0.1  # of a round's best gain; weaker places wait, as they may be its skirts; tuned
 _NEAR = 2.0  # summed half-widths; tuned
-_ROUGH_STEPS, _ROUGH_TOLERANCE, _FINE_STEPS = 3, 0.03, 6  # tuned
+_ROUGH_STEPS, _ROUGH_TOLERANCE, _FINE_STEPS = 5, 0.03, 6  # tuned
 
 
 def search(spectra: Spectra) -> Fit:
@@ -29,7 +29,9 @@ def search(spectra: Spectra) -> Fit:
         fit = _pruned(reweighted(refined(grown, _ROUGH_STEPS, _ROUGH_TOLERANCE)), threshold - _MARGIN / 2)
         if len(fit.poles) <= count:
             break
-    return refined(reweighted(refined(fit, _ROUGH_STEPS, _ROUGH_TOLERANCE)), _FINE_STEPS) if len(fit.poles) else fit
+    if not len(fit.poles):
+        return fit
+    return refined(_pruned(refined(reweighted(fit), _FINE_STEPS), threshold - _MARGIN / 2), 1)
 
 
 def _grown(fit: Fit, threshold: float, most: int) -> Fit:
@@ -97,17 +99,17 @@ def _places(fit: Fit, threshold: float) -> np.ndarray:
 def _pruned(fit: Fit, threshold: float) -> Fit:
     """Without the poles that the others can replace, once these have moved."""
     while len(fit.poles):
-        gains, directions = fit.gains(), fit.directions
         weak: list[int] = []
-        for index in np.argsort(gains)[: (gains < threshold).sum()].tolist():
-            own = fit.poles[index], directions[index]
-            if not any(_are_neighbours(*own, fit.poles[other], directions[other]) for other in weak):
+        for index in sorted(np.flatnonzero(fit.gains() < threshold).tolist(), key=fit.plain_gains.__getitem__):
+            own = fit.poles[index], fit.directions[index]
+            if not any(_are_neighbours(*own, fit.poles[other], fit.directions[other]) for other in weak):
                 weak.append(index)
-        if not weak:
+        # The gains are only a forecast, so a refit decides: on all of the weak at once, or else on one of them.
+        for dropped in [weak] * (len(weak) > 1) + [[index] for index in weak]:
+            fewer = refined(fit.without(dropped), _ROUGH_STEPS, _ROUGH_TOLERANCE)
+            if fewer.cost - fit.cost < 2 * threshold * fit.noise[dropped].sum():
+                break
+        else:
             break
-        fewer = refined(fit.without(weak), _ROUGH_STEPS, _ROUGH_TOLERANCE)
-        if fewer.cost - fit.cost > 2 * threshold * fit.noise[weak].sum():  # the quadratic forecast was wrong
-            weak = [index for index in weak if fit.plain_gains[index] < threshold * fit.noise[index]]
-            return fit.without(weak)
         fit = fewer
     return fit

@@ -14,7 +14,9 @@ LOWEST_BIN = 2  # chosen: the bins below hold what detrending left
 _MARGIN = 1.25  # of frequency, on both sides of a core; tuned
 _BACKGROUND_TERMS = 4  # of the polynomial; chosen
 _BINS_PER_TERM = 8  # the least that a band has for each term of its background; tuned
-_MOST_CUT_GAPS, _MOST_IMPULSES = 2, 100  # chosen: bounds on the work; what other gaps leave counts as noise
+# Chosen: bounds on the work. What further gaps leave counts as noise.
+_MOST_CUT_GAPS, _MOST_RINGING_GAPS, _MOST_IMPULSES = 2, 4, 100
+_OVERSAMPLING = 1.6  # of the impulses in a gap, over what the band resolves; tuned
 _LEAST_IMPULSE = 1e-6  # chosen: the share of energy under which a mix of impulses is outside the band
 _MOST_DIRECTIONS = 12  # chosen: a bound on the work; shapes still have every channel
 _COHERENT, _CHANCE = 0.25, 20.0  # of phases; and that of noise, times the number of bins; chosen
@@ -44,9 +46,11 @@ def sweep(signals: Signals, ground: np.ndarray) -> Transfer:
         high = max(2 * low, low + least // 2)
         start = max(min(int(low / _MARGIN), low - least // 4, top - least), LOWEST_BIN)
         stop = min(max(int(high * _MARGIN), start + least), top)
+        high = max(high, min(int(stop / _MARGIN), stop - least // 4))
         bins = np.arange(start, stop)
+        below = np.array([pole.value for pole in poles if start / _MARGIN < pole.value.real < start])
         measured = outputs[start:stop].astype(complex)
-        fit = search(_spectra(bins, base[start:stop], measured, cuts / length, bridged / length))
+        fit = search(_spectra(bins, base[start:stop], measured, below, cuts / length, bridged / length))
         high = top if stop == top else _clear_of(fit.poles, high)
         inside = np.flatnonzero((fit.poles.real >= low) & (fit.poles.real < high) & (fit.poles.imag > 0))
         found = described(fit, measured, inside) if len(inside) else []
@@ -66,8 +70,10 @@ def _gaps(missing: np.ndarray, ground: np.ndarray) -> np.ndarray:
     return gaps[np.argsort(-np.diff(power[around])[:, 0])]
 
 
-def _spectra(bins: np.ndarray, base: np.ndarray, outputs: np.ndarray, cuts: np.ndarray, bridged: np.ndarray) -> Spectra:
-    """The times of the `cuts`, and of the `bridged` gaps [n, 2], are shares of the record."""
+def _spectra(
+    bins: np.ndarray, base: np.ndarray, outputs: np.ndarray, below: np.ndarray, cuts: np.ndarray, bridged: np.ndarray
+) -> Spectra:
+    """`below` are the known poles just under the band. The `cuts` and `bridged` gaps are in shares of the record."""
 
     def impulses(times: np.ndarray) -> np.ndarray:
         return orthonormal(np.exp(-2j * np.pi * np.outer(bins, times)), _LEAST_IMPULSE)
@@ -75,12 +81,15 @@ def _spectra(bins: np.ndarray, base: np.ndarray, outputs: np.ndarray, cuts: np.n
     ground = orthonormal(base.astype(complex))
     inputs = np.hstack([ground, impulses(cuts)])
     powers = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(bins)), _BACKGROUND_TERMS - 1)
-    background = (inputs[:, :, None] * powers[:, None]).reshape(len(bins), -1)
-    # A filled sample may have any value, which impulses as close as the band resolves can undo.
-    counts = (np.diff(bridged)[:, 0] * len(bins)).astype(int) + 3
+    tails = 1 / (bins[:, None] - below)
+    background = (inputs[:, :, None] * np.hstack([powers, tails / np.abs(tails[0])])[:, None]).reshape(len(bins), -1)
+    # A filled sample may have any value, which a row of impulses across its gap can undo.
+    counts = (_OVERSAMPLING * (np.diff(bridged)[:, 0] * len(bins) + 2)).astype(int)
     fitting = np.cumsum(counts) <= min(len(bins) // 2, _MOST_IMPULSES)
     if times := [np.linspace(bridged[gap, 0], bridged[gap, 1], counts[gap]) for gap in np.flatnonzero(fitting)]:
         background = np.hstack([background, impulses(np.concatenate(times))])
+        # The ground motion that a gap lost leaves the modes ringing after it.
+        inputs = np.hstack([ground, impulses(np.r_[cuts, bridged[fitting][:_MOST_RINGING_GAPS, 1]])])
     return Spectra(bins.astype(float), inputs, ground.shape[1], background, _leading_directions(outputs))
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 _RIDGE = 1e-10  # chosen: well above the rounding in a Gram matrix
-_SETTLED = 1.0  # chosen: a fall in the cost, in noise variances, after which the next step is far within the noise
+_SETTLED = 0.2  # chosen: a fall in the cost, in noise variances, that is not worth a step
 
 
 def orthonormal(columns: np.ndarray, least: float = _RIDGE) -> np.ndarray:
@@ -103,7 +103,7 @@ class Fit:
         powers = energy(self.residual @ self.directions.conj().T)
         return np.maximum((near * powers).sum(0) / ((1 - self.leverage) @ near + 1e-100), 1)
 
-    @property
+    @cached_property
     def plain_gains(self) -> np.ndarray:
         """[M] the rise in the cost without each pole, if the others stay where they are."""
         return energy(self.shapes).sum(1) / self.covariance.diagonal().real
@@ -166,9 +166,12 @@ def refined(fit: Fit, steps: int, tolerance: float = 0.0) -> Fit:
     span = bins[-1] - bins[0]
     for _ in range(steps if len(fit.poles) else 0):
         matrix, descent, _ = fit.normal_equations
+        enough = _SETTLED + tolerance * fit.cost
         while True:
             damped = matrix + np.diag(damping * np.abs(matrix.diagonal()) + 1e-100)
             step = np.linalg.solve(damped, descent).reshape(len(fit.poles), -1)
+            if (descent.conj() @ step.ravel()).real < _SETTLED:
+                return fit
             step /= np.maximum(np.abs(step[:, :1]) / (np.abs(fit.poles.imag[:, None]) + 1), 1)  # at most its width
             poles = fit.poles + step[:, 0]
             poles = poles.real.clip(bins[0] - span, bins[-1] + span) + 1j * poles.imag.clip(-span, span)
@@ -179,7 +182,7 @@ def refined(fit: Fit, steps: int, tolerance: float = 0.0) -> Fit:
             damping *= 30
             if damping > 100:
                 return fit
-        settled = fit.cost - trial.cost < _SETTLED + tolerance * trial.cost
+        settled = fit.cost - trial.cost < enough
         fit, damping = trial, damping / 10
         if settled:
             break

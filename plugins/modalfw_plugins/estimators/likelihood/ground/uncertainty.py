@@ -7,10 +7,15 @@ Noise that comes with the shaking, as from an unmeasured direction, correlates t
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft, ndimage, special
 
 from modalfw_plugins.estimators.likelihood.ground.noise import MOST_LEVERAGE
 from modalfw_plugins.estimators.likelihood.ground.transfer import Fit, energy, inverse, orthonormal
+
+# Modes too weak to be fitted bias their neighbours, and the vague ones most. Tuned on simulated buildings.
+_WIDENING, _NEIGHBOURS_BIAS = 1.15, 15.0
+_CHANNEL_BINS = 5  # over which a channel's residual is averaged; chosen
+_MODEL_ERROR = 1e-3  # of a half-width; chosen: what a band's background leaves, even without noise
 
 
 class Pole(NamedTuple):
@@ -28,12 +33,7 @@ class Pole(NamedTuple):
 def described(fit: Fit, outputs: np.ndarray, wanted: np.ndarray) -> list[Pole]:
     """The poles with the indices `wanted`. `outputs` [K, S] are the channels' spectra, as they were measured."""
     band, size = fit.band, 1 + fit.band.inputs.shape[1]
-    weighted = band.without_background(outputs * band.weights[:, None])
-    to_shapes = fit.covariance @ fit.responses.conj().T  # [M, K]
-    shapes = to_shapes @ weighted
-    freedom = 1 - np.minimum(fit.leverage, MOST_LEVERAGE)
-    shape_variances = energy(to_shapes) / freedom @ energy(weighted - fit.responses @ shapes)
-
+    shapes, shape_variances = _shapes(fit, outputs)
     columns = fit.unexplained(fit.sensitivities())
     directions = np.repeat(fit.shapes, size, axis=0)
     covariance = inverse(fit.normal_equations[0])
@@ -44,6 +44,8 @@ def described(fit: Fit, outputs: np.ndarray, wanted: np.ndarray) -> list[Pole]:
         own = energy(orthonormal(columns[:, index * size : (index + 1) * size])).sum(1)
         residual = fit.residual / np.sqrt(1 - np.minimum(fit.leverage + own, MOST_LEVERAGE))[:, None]
         std, noise = _sandwich(influence, residual)
+        width = fit.poles[index].imag
+        std *= _WIDENING * np.sqrt(1 + _NEIGHBOURS_BIAS * std / width)
         near = energy(fit.resonances[:, index]) ** 2
         strength = energy(fit.shapes[index]).sum()
         peak = near @ energy(fit.responses[:, index] / band.weights) * strength
@@ -51,7 +53,7 @@ def described(fit: Fit, outputs: np.ndarray, wanted: np.ndarray) -> list[Pole]:
         poles.append(
             Pole(
                 complex(fit.poles[index]),
-                std,
+                float(np.hypot(std, _MODEL_ERROR * width)),
                 shapes[index],
                 np.sqrt(shape_variances[index] / 2),
                 float(drives[index] / noise),
@@ -60,6 +62,22 @@ def described(fit: Fit, outputs: np.ndarray, wanted: np.ndarray) -> list[Pole]:
             )
         )
     return poles
+
+
+def _shapes(fit: Fit, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[M, S] entries and their variances. Each channel is weighted by its own residual, which may hold other modes."""
+    count, columns = len(fit.poles), np.hstack([fit.responses, fit.band.background])
+    outputs = outputs * fit.band.weights[:, None]
+    freedom = 1 - np.minimum(fit.leverage, MOST_LEVERAGE)
+    levels = ndimage.uniform_filter1d(energy(fit.unexplained(outputs)) / freedom[:, None], _CHANNEL_BINS, axis=0)
+    levels = np.maximum(levels, np.median(levels, axis=0)) + 1e-100
+    shapes, variances = [], []
+    for channel, level in zip(outputs.T, levels.T, strict=True):
+        adjoint = columns.conj().T * (level.min() / level)
+        covariance = inverse(adjoint @ columns)
+        shapes.append(covariance[:count] @ (adjoint @ channel))
+        variances.append(covariance.diagonal()[:count].real * level.min())
+    return np.transpose(shapes), np.transpose(variances)
 
 
 def _sandwich(influence: np.ndarray, residual: np.ndarray) -> tuple[float, float]:
