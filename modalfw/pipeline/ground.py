@@ -15,11 +15,10 @@ def with_ground_apart(cleaned: Cleaned, record: Record) -> Cleaned:
     if not record.ground_channels:
         return cleaned
     signals, is_ground = cleaned.signals, np.isin(np.arange(len(cleaned.kept)), record.ground_channels)
-    for lost in np.flatnonzero(is_ground & ~cleaned.kept).tolist():
-        raise InputError(
-            f"The ground channel {record.channel_names[lost]!r} holds no usable motion; leave it out with --channels."
-        )
     ground, geometry = is_ground[cleaned.kept], signals.geometry
+    if not ground.any():
+        warning = "No ground channel holds usable motion, so the modes are from the structure's response alone."
+        return replace(cleaned, warnings=(*cleaned.warnings, warning), ground_channels=record.ground_channels)
     if ground.all():
         raise InputError("No channel on the structure holds vibration; only the ground channels do.")
     if geometry:

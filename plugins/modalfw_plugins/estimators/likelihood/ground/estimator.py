@@ -48,9 +48,9 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
         explained = _explained_share(start, transfer, duration_s) > _EXPLAINED
         if twin is not None and (not reasons[twin] or (start.accepted and explained)):
             driven[twin], reasons[twin] = replace(driven[twin], accepted=start.accepted), None
-        elif start.accepted or not explained:
+        elif start.accepted or not explained or twin is not None:  # a vague twin still shows that it is the structure's
             others.append(start)
-        elif twin is None:
+        else:
             on_soil = soil and soil.low < start.frequency_hz * duration_s < soil.high
             rejected.append(Rejected.of(start, SOIL if on_soil else FOLLOWS_GROUND))
     if soil and all(one.reason != SOIL for one in rejected):

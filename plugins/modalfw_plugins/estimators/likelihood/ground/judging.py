@@ -8,16 +8,19 @@ from modalfw.dsp import aligned, collinearity
 from modalfw_plugins.estimators.likelihood.ground.uncertainty import Pole
 
 _MOST_DAMPING = 0.2  # chosen: as without ground channels
-_LEAST_CONFIDENCE, _SURE = 0.7, 0.9  # to be reported, and to be beyond doubt; chosen
+_LEAST_CONFIDENCE, _SURE = 0.8, 0.9  # to be reported, and to be beyond doubt; chosen
 # The log odds of a true mode. Tuned, by logistic regression on simulated towers and buildings.
-_ODDS_AT_ONE, _PER_LOG_SHARPNESS, _PER_SCATTER = -4.0, 3.5, -5.0
-_VAGUE_DAMPING = 0.25  # standard deviation over value; chosen
+_ODDS_AT_ONE, _PER_LOG_SHARPNESS, _PER_SCATTER, _PER_LOG_CLEARANCE = 1.5, 1.76, -2.8, -0.53
+_MOST_CLEARANCE = 1e4  # chosen: few of the simulated poles stand higher
+_VAGUE_DAMPING = 0.5  # standard deviation over value; chosen
 
 
 def mode_of(pole: Pole, duration_s: float) -> Mode:
     natural, sharpness = abs(pole.value), pole.value.imag / pole.std
     scatter = 1 - collinearity(pole.shape)  # one pole that stands for two modes has a complex shape
-    confidence = float(special.expit(_ODDS_AT_ONE + _PER_LOG_SHARPNESS * np.log(sharpness) + _PER_SCATTER * scatter))
+    log_odds = _ODDS_AT_ONE + _PER_LOG_SHARPNESS * np.log(sharpness) + _PER_SCATTER * scatter
+    # A pole that stands high and is still vague shares its peak with another.
+    confidence = float(special.expit(log_odds + _PER_LOG_CLEARANCE * np.log(min(pole.clearance, _MOST_CLEARANCE))))
     doubts = {
         "it may be two close modes, or noise": confidence < _SURE,
         f"its damping is uncertain by {100 / sharpness:.0f} %": sharpness < 1 / _VAGUE_DAMPING,

@@ -19,7 +19,7 @@ _MOST_CUT_GAPS, _MOST_RINGING_GAPS, _MOST_IMPULSES = 2, 4, 100
 _OVERSAMPLING = 1.6  # of the impulses in a gap, over what the band resolves; tuned
 _LEAST_IMPULSE = 1e-6  # chosen: the share of energy under which a mix of impulses is outside the band
 _MOST_DIRECTIONS = 12  # chosen: a bound on the work; shapes still have every channel
-_COHERENT, _CHANCE = 0.25, 20.0  # of phases; and that of noise, times the number of bins; chosen
+_COHERENT, _CHANCE = 0.1, 20.0  # of phases; and that of noise, times the number of bins; chosen
 _PICKED_UP = 10.0  # chosen: a structure that moves so much more over a whole band is shaking the ground sensor
 _LEAST_DRIVE = 20.0  # in noise variances; tuned
 
