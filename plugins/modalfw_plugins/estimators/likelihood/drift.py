@@ -10,7 +10,7 @@ or now and then a jump. The forward-backward recursion (Rabiner, 1989) gives the
 frequency that stays. Turned back along that path, the signal has one fixed pole with the true damping.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
@@ -35,7 +35,6 @@ _LEAST_SCORE = 2.5  # standard deviations of the quick test; tuned
 _QUICK_STEP = 0.4  # between the samples of the quick test; chosen
 _SAME_SHAPE_SPAN = 0.15  # of the frequency, within which candidates of one shape may be one mode; chosen
 _AWAY, _PERSISTING = 2.5, 0.7  # a peak stays if it is this far over the model, in nats, when the path is away; tuned
-_NARROWER = 0.6  # a fit that narrows the peak to this share is followed again, with longer frames; tuned
 _BLUR = 0.15  # widening, in the path's variance over the half-width; tuned
 _PATH_ERROR = 1.5  # the error of the path's mean, over that for independent frames; tuned
 _RESCALE = 16  # frames, over which jumps keep the recursion from underflow; derived
@@ -62,10 +61,7 @@ def follow(spectra: ModalSpectra, band: Band, free: np.ndarray, vague: np.ndarra
     reach = np.abs(spectra.natural[alike] - band.natural).max(initial=0) + (_TRAVEL + _SKIRTS) * band.width
     if band.baseband.flat_reach < reach < band.natural / 2:
         band = Band.of(spectra, index, reach)
-    drift = _followed(spectra, band, np.flatnonzero(alike), vague)
-    if drift and _LEAST_FRAMES / np.pi < drift.fit.width < _NARROWER * band.width:
-        return _followed(spectra, replace(band, width=drift.fit.width), np.flatnonzero(alike), vague) or drift
-    return drift
+    return _followed(spectra, band, np.flatnonzero(alike), vague)
 
 
 def _wavers(band: Band) -> bool:
@@ -90,7 +86,7 @@ def _followed(spectra: ModalSpectra, band: Band, alike: np.ndarray, vague: np.nd
     homes = offsets[[band.index, *alike]]
     others = (np.abs(offsets) < band.baseband.size) & (peaks > 0)  # poles that stay where they are
     others[[band.index, *alike]] = False
-    rivals, travel = offsets[others & (peaks > _RIVAL * peaks[band.index])], _TRAVEL * spectra.widths[band.index]
+    rivals, travel = offsets[others & (peaks > _RIVAL * peaks[band.index])], _TRAVEL * width
     low, high = homes.min(), homes.max()
     low = ((rivals[rivals < low] + low) / 2).max(initial=max(low - travel, -flat))
     high = ((rivals[rivals > high] + high) / 2).min(initial=min(high + travel, flat))
