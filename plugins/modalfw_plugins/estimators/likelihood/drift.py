@@ -31,6 +31,7 @@ _STEPS = np.array([0.1, 0.25, 0.6])  # mean sizes, of which the data pick one; t
 _JUMP = 0.01  # chance in a frame; tuned
 _OVERLAP = 0.5  # weight of a cell, since frames that overlap by half hold each sample twice; derived
 _LEAST_EVIDENCE = 5.0  # nats; tuned
+_LEAST_SEEN = 0.85  # share of the time with the peak over its floor, for a mean over time; tuned on a model bridge
 _LEAST_SCORE = 2.5  # standard deviations of the quick test; tuned
 _QUICK_STEP = 0.4  # between the samples of the quick test; chosen
 _SAME_SHAPE_SPAN = 0.15  # of the frequency, within which candidates of one shape may be one mode; chosen
@@ -114,9 +115,13 @@ def _followed(spectra: ModalSpectra, band: Band, alike: np.ndarray, vague: np.nd
         return None
     path = posterior @ states
 
+    best = posterior.argmax(1)
+    floors = likelihoods[:, best, np.arange(len(path))].argmax(0)
+    if weights @ (_FLOORS[floors] < 1) < _LEAST_SEEN * weights.sum():
+        return None
+
     # A resonance that rings on at its own frequency while the path is elsewhere has not moved there.
-    best, frames = posterior.argmax(1), np.arange(len(path))
-    residuals = np.log(power / models[likelihoods[:, best, frames].argmax(0), best])
+    residuals = np.log(power / models[floors, best])
     residuals -= np.median(residuals, axis=1, keepdims=True)
     away = (np.abs(path[:, None] - homes) > _AWAY * width) & (weights > 0)[:, None]
     excess = (residuals[:, np.abs(cells[read, None] - homes).argmin(0)] * away).sum(0)
