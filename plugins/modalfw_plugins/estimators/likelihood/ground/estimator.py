@@ -23,6 +23,7 @@ UNUSED = (
 _EXPLAINED = 0.5  # chosen: the share of a peak's power from which the ground is its main load
 _REACH_WIDTHS, _LEAST_REACH = 2.0, 8  # around a peak, in half-widths and in bins; chosen
 _LOADING = 0.01  # chosen: white noise assumed in a spatial filter, so that it cannot cancel its own mode
+_BROADER = 2.0  # chosen: a ratio of damping that two estimates of one mode seldom exceed
 _SAME_FREQUENCY, _SAME_SHAPE = 0.05, 0.7  # relative distance, and MAC; chosen
 
 
@@ -33,15 +34,19 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
     transfer, duration_s = sweep(signals, signals.ground), signals.duration_s
     driven = [mode_of(pole, duration_s) for pole in transfer.poles]
     reasons = [objection(*pair, len(signals.values) / 2) for pair in zip(transfer.poles, driven, strict=True)]
-    sure = any(not (reason or mode.doubts) for mode, reason in zip(driven, reasons, strict=True))
+    starts = decomposition.modes
+    twins = dict(match_modes(starts, driven, tolerance=_SAME_FREQUENCY, least_mac=_SAME_SHAPE))
+    # A ground sensor that the structure shakes gives poles too, but far broader ones than the peaks in the response.
+    sure = any(
+        not (reasons[twin] or driven[twin].doubts) and driven[twin].damping_ratio < _BROADER * starts[own].damping_ratio
+        for own, twin in twins.items()
+    )
     if not sure and not transfer.follows_ground:
         alone = output_only(signals, decomposition)
         return replace(alone, warnings=(*alone.warnings, UNUSED))
 
     soil = soil_resonance(transfer.base)
     rejected = list(decomposition.rejected)
-    starts = decomposition.modes
-    twins = dict(match_modes(starts, driven, tolerance=_SAME_FREQUENCY, least_mac=_SAME_SHAPE))
     others = []
     for index, start in enumerate(starts):
         twin = twins.get(index)

@@ -12,6 +12,7 @@ from modalfw_plugins.estimators.likelihood.ground.transfer import Band, Fit, Spe
 _MARGIN = 10.0  # of a pole's gain over that of noise, since the best of many places is taken; tuned
 _ROUNDS, _PLACES = 12, 8  # chosen: bounds on the work, in rounds and in places tried in each
 _WEAKEST = 0.1  # of a round's best gain; weaker places wait, as they may be its skirts; tuned
+_RIDGE = 1e-3  # of a trial column's energy; tuned
 _NEAR = 2.0  # summed half-widths; tuned
 _ROUGH_STEPS, _ROUGH_TOLERANCE, _FINE_STEPS = 5, 0.03, 6  # tuned
 
@@ -41,10 +42,12 @@ def _grown(fit: Fit, threshold: float, most: int) -> Fit:
         return fit
     trials = np.concatenate([places, places.conj()])
     columns = band.inputs[:, None] * (1 / (band.bins[:, None] - trials))[..., None]
+    # Without a ridge, a pole could live on the near cancellation of two cuts, and could then not move.
+    ridge = _RIDGE * energy(columns).sum(0)[..., None] * np.eye(columns.shape[2])
     columns = fit.unexplained(columns.reshape(len(band.bins), -1)).T.reshape(len(trials), -1, len(band.bins))
     adjoint = columns.conj()
     products = adjoint @ fit.residual
-    residues = inverse(adjoint @ columns.swapaxes(1, 2)) @ products  # [trials, I, S]
+    residues = inverse(adjoint @ columns.swapaxes(1, 2) + ridge) @ products  # [trials, I, S]
     gains, directions = (part[..., -2:] for part in np.linalg.eigh(products.conj().swapaxes(1, 2) @ residues))
     # As a likelihood ratio, with the noise along the shape unknown: a missing mode has inflated it.
     totals = (directions.conj() * (fit.residual.conj().T @ fit.residual @ directions)).real.sum(1)

@@ -19,7 +19,7 @@ _MOST_CUT_GAPS, _MOST_RINGING_GAPS, _MOST_IMPULSES = 2, 4, 100
 _OVERSAMPLING = 1.6  # of the impulses in a gap, over what the band resolves; tuned
 _LEAST_IMPULSE = 1e-6  # chosen: the share of energy under which a mix of impulses is outside the band
 _MOST_DIRECTIONS = 12  # chosen: a bound on the work; shapes still have every channel
-_COHERENT, _CHANCE = 0.1, 20.0  # of phases; and that of noise, times the number of bins; chosen
+_COHERENT, _CHANCE = 0.1, 15.0  # the least coherence of phases, and its excess in variances of chance; chosen
 _PICKED_UP = 10.0  # chosen: a structure that moves so much more over a whole band is shaking the ground sensor
 _LEAST_DRIVE = 20.0  # in noise variances; tuned
 
@@ -39,7 +39,8 @@ def sweep(signals: Signals, ground: np.ndarray) -> Transfer:
     for start, stop in cut:
         present[start:stop] = False
     base, outputs = (fft.rfft(part * present[:, None], axis=0, norm="ortho") for part in (ground, signals.values))
-    unexplained, poles, follows = outputs.copy(), [], False
+    poles: list[Pole] = []
+    unexplained, follows = outputs.copy(), False
     least, top = _BINS_PER_TERM * _BACKGROUND_TERMS * (ground.shape[1] + len(cuts)), (length + 1) // 2
     low = LOWEST_BIN
     while low < top and top - LOWEST_BIN >= least // 4:
@@ -109,10 +110,10 @@ def _clear_of(poles: np.ndarray, border: int) -> int:
 
 def _follows(outputs: np.ndarray, ground: np.ndarray) -> bool:
     """Whether some channel moves with the ground across the band, as it does between and below the modes."""
-    phases = [part / (np.abs(part) + 1e-30) for part in (ground, outputs)]
-    coherence = energy(phases[0].conj().T @ phases[1]).max() / len(ground) ** 2
+    sizes, phases = np.abs(ground).sum(0)[:, None], outputs / (np.abs(outputs) + 1e-30)
+    bound = _COHERENT * sizes**2 + _CHANCE * energy(ground).sum(0)[:, None]
     picked_up = energy(outputs).mean() > _PICKED_UP**2 * energy(ground).mean()
-    return bool(coherence > _COHERENT + _CHANCE / len(ground) and not picked_up)
+    return bool((energy(ground.conj().T @ phases) > bound).any() and not picked_up)
 
 
 def _left(fit: Fit, outputs: np.ndarray, idle: list[int]) -> np.ndarray:

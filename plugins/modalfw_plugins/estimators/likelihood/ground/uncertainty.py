@@ -14,6 +14,7 @@ from modalfw_plugins.estimators.likelihood.ground.transfer import Fit, energy, i
 
 # Modes too weak to be fitted bias their neighbours, and the vague ones most. Tuned on simulated buildings.
 _WIDENING, _NEIGHBOURS_BIAS = 1.15, 15.0
+_SHRINKAGE, _LEAST_KEPT = 2.0, 0.05  # of a shape's entry: in variances, tuned; and as a share, chosen
 _CHANNEL_BINS = 5  # over which a channel's residual is averaged; chosen
 _MODEL_ERROR = 1e-3  # of a half-width; chosen: what a band's background leaves, even without noise
 
@@ -69,7 +70,8 @@ def _shapes(fit: Fit, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, columns = len(fit.poles), np.hstack([fit.responses, fit.band.background])
     outputs = outputs * fit.band.weights[:, None]
     freedom = 1 - np.minimum(fit.leverage, MOST_LEVERAGE)
-    levels = ndimage.uniform_filter1d(energy(fit.unexplained(outputs)) / freedom[:, None], _CHANNEL_BINS, axis=0)
+    residual = fit.unexplained(outputs)
+    levels = ndimage.uniform_filter1d(energy(residual) / freedom[:, None], _CHANNEL_BINS, axis=0)
     levels = np.maximum(levels, np.median(levels, axis=0)) + 1e-100
     shapes, variances = [], []
     for channel, level in zip(outputs.T, levels.T, strict=True):
@@ -77,7 +79,17 @@ def _shapes(fit: Fit, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         covariance = inverse(adjoint @ columns)
         shapes.append(covariance[:count] @ (adjoint @ channel))
         variances.append(covariance.diagonal()[:count].real * level.min())
-    return np.transpose(shapes), np.transpose(variances)
+    ground = fit.band.inputs[:, : fit.band.spectra.grounds] / fit.band.weights[:, None]
+    entries, spread = np.transpose(shapes), np.transpose(variances) * _coincidence(ground, residual / np.sqrt(levels))
+    # An entry that another mode's noise could have made shrinks towards zero (the non-negative garrote).
+    return entries * np.maximum(1 - _SHRINKAGE * spread / (energy(entries) + 1e-100), _LEAST_KEPT), spread
+
+
+def _coincidence(acting: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """[N] the power of each `noise` [K, N] at the times of `acting` [K, J], over its mean; at least 1."""
+    length = fft.next_fast_len(len(noise))
+    when, power = (energy(fft.ifft(part, length, axis=0)) for part in (acting, noise))
+    return np.maximum(when.sum(1) @ power / (when.sum() * power.mean(0) + 1e-100), 1.0)
 
 
 def _sandwich(influence: np.ndarray, residual: np.ndarray) -> tuple[float, float]:
@@ -87,10 +99,8 @@ def _sandwich(influence: np.ndarray, residual: np.ndarray) -> tuple[float, float
     # In time, along the direction that matters most, and in the bins that do.
     direction = np.linalg.eigh(influence.conj().T @ influence)[1][:, -1]
     envelope = np.sqrt(np.sqrt(weights))
-    series = influence @ direction / (envelope + 1e-100), residual @ direction.conj() * envelope
-    length = fft.next_fast_len(len(weights))
-    acting, noise = energy(fft.fft(series[0], length)), energy(fft.ifft(series[1], length))
-    variance *= max(acting @ noise / (acting.sum() * noise.mean()), 1.0)
+    acting, noise = (influence @ direction).conj() / (envelope + 1e-100), residual @ direction.conj() * envelope
+    variance *= _coincidence(acting[:, None], noise[:, None])[0]
     # A variance from few bins is itself uncertain, so the interval is Student's, with Satterthwaite's freedom.
     widening = special.stdtrit(2 * weights.sum() ** 2 / (weights @ weights), 0.975) / special.ndtri(0.975)
     return float(widening * np.sqrt(variance / 2)), float(variance / weights.sum())
