@@ -135,8 +135,10 @@ def _followed(spectra: ModalSpectra, band: Band, alike: np.ndarray, vague: np.nd
     along = np.interp(np.arange(len(band.signal)), middles, path)
     steadied = band.steadied(band.baseband.centre + along, tuple(alike[visited | vague[alike]].tolist()))
     fit = fit_changing(spectra, steadied)
-    if not fit.converged or fit.width <= 0:
-        return None
+    moves = path - along.mean()
+    meets = moves.min() - width / 2 < band.natural - fit.centre < moves.max() + width / 2
+    if not (fit.converged and fit.width > 0 and meets):
+        return None  # a path that never meets its candidate has followed something else
     # What is not known of the path still blurs the peak, and leaves its mean unsure.
     variance = np.maximum(posterior @ states**2 - path**2, 0).mean()
     blur = _BLUR * min(variance / fit.width, fit.width)
@@ -145,7 +147,7 @@ def _followed(spectra: ModalSpectra, band: Band, alike: np.ndarray, vague: np.nd
         centre_std=float(np.hypot(fit.centre_std, _PATH_ERROR * np.sqrt(variance / len(path)))),
         width_std=float(np.hypot(fit.width_std, blur)),
     )
-    return Drift(steadied, fit, band.share_of_record(middles), path - along.mean())
+    return Drift(steadied, fit, band.share_of_record(middles), moves)
 
 
 def _windowed(band: Band, size: int, offsets: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
