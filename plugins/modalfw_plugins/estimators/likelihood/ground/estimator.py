@@ -17,7 +17,7 @@ SOIL = "the soil's own resonance, which is in the ground motion"
 FOLLOWS_GROUND = "the ground motion and the fixed-base modes explain it"
 UNUSED = (
     "The ground channels explain none of the structure's motion, so the modes are from its response alone. "
-    "Check that they are the right channels, and on the same clock."
+    "Check that they are the right channels, on the same clock, and not too many for so short a record."
 )
 
 _EXPLAINED = 0.5  # chosen: the share of a peak's power from which the ground is its main load
