@@ -36,7 +36,7 @@ _LEAST_SCORE = 2.5  # standard deviations of the quick test; tuned
 _QUICK_STEP = 0.4  # between the samples of the quick test; chosen
 _SAME_SHAPE_SPAN = 0.15  # of the frequency, within which candidates of one shape may be one mode; chosen
 _AWAY, _PERSISTING = 2.5, 0.7  # a peak stays if it is this far over the model, in nats, when the path is away; tuned
-_BLUR, _BLUR_ERROR = 0.15, 2.0  # widening, in the path's variance over the half-width, and its relative error; tuned
+_BLUR, _BLUR_ERROR = 0.15, 1.3  # widening, in the path's variance over the half-width, and its relative error; tuned
 _PATH_ERROR = 1.5  # the error of the path's mean, over that for independent frames; tuned
 _RESCALE = 16  # frames, over which jumps keep the recursion from underflow; derived
 
