@@ -14,16 +14,17 @@ MIN_SAMPLES = 256
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """The usable channels of a record: finite, without offset, drift or steady tones, and of unit overall size.
+    """A record's usable channels as accelerations: finite, without offset, drift or tones, and of unit overall size.
 
     One factor scales all channels, so shapes keep their proportions. The arrays are read-only.
     """
 
     values: np.ndarray  # [T, S] float32
     fs: float  # Hz
-    missing: np.ndarray  # [T] True where some channel's sample was absent or a spike, and is filled in
+    missing: np.ndarray  # [T] True where some channel's sample is only a stand-in for one that was absent
     geometry: Geometry | None = None  # its sensors are these S channels
     ground: np.ndarray | None = None  # [T, G] the supports' acceleration, on the same scale; none of the S channels
+    foreign: tuple[int, ...] = ()  # positions among the S channels of those that share no motion with the rest
 
     @property
     def duration_s(self) -> float:

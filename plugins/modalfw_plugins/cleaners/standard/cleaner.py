@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 
@@ -11,14 +12,20 @@ from modalfw import Cleaned, InputError, Record, Signals
 from modalfw.dsp import read_only
 from modalfw_plugins.cleaners.length import require_length
 from modalfw_plugins.cleaners.standard.channels import Channel, prepare_channel
+from modalfw_plugins.cleaners.standard.clocks import find_clocks
+from modalfw_plugins.cleaners.standard.foreign import foreign_channels, sensor_directions
 from modalfw_plugins.cleaners.standard.gaps import fill_gaps
 from modalfw_plugins.cleaners.standard.images import KEPT_BAND, interpolated_shares, without_images
+from modalfw_plugins.cleaners.standard.peaks import Survey
 from modalfw_plugins.cleaners.standard.quantities import differentiated, to_acceleration
+from modalfw_plugins.cleaners.standard.ramps import remove_ramps
+from modalfw_plugins.cleaners.standard.retiming import described, retime
 from modalfw_plugins.cleaners.standard.stretches import lengths
 from modalfw_plugins.cleaners.standard.tones import find_tones, remove_tones
 
 _MAX_OWN_GAPS = 0.25  # chosen: of the record; a long gap in one channel costs all channels that stretch
 _DITHER = 3e-6  # chosen: of a channel's size; it hides the patterns of rounding, and no sensor is so quiet
+_FOREIGN = "no motion in common with the other channels, as of a loose sensor or another structure"
 _LISTED = 3  # chosen: stretches named in one warning
 
 Changes = list[tuple[str, str]]  # a channel's name, and what was found or done there
@@ -50,14 +57,29 @@ def clean(record: Record) -> Cleaned:
     conversion = to_acceleration(record.units or [""] * count)
     sizes = conversion.factors[kept] * [channel.size for channel in channels]
     scale = _to_one_scale(rows, sizes, list(compress(conversion.derivatives, kept)), fs)
+    notes = conversion.notes
 
     geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
     signals = Signals(read_only(rows.T), fs, read_only(missing), geometry)
-    if tones := find_tones(signals.spectrum):
-        remove_tones(rows, tones, missing)
-        signals = Signals(signals.values, fs, missing, geometry)
+    survey = Survey.of(signals.spectrum)
+    # A structure lags its supports, as a late clock would.
+    if not record.ground_channels and (clocks := find_clocks(survey.peaks)):
+        signals = replace(signals, missing=read_only(retime(rows, clocks, missing)))
+        survey = Survey.of(signals.spectrum)
+        notes.append(described(clocks, names, record.duration_s))
+
+    on_structure = np.flatnonzero(~np.isin(np.flatnonzero(kept), record.ground_channels)).tolist()
+    foreign = [at for at in foreign_channels(survey, sensor_directions(record)[kept]) if at in on_structure]
+    changes += [(names[at], _FOREIGN) for at in foreign]
+    tones = find_tones(survey)
+    if tones:
+        remove_tones(rows, tones, signals.missing)
+    for tone in tones:
+        remove_ramps(rows, tone)
+    if tones or foreign:  # new signals, whose spectrum is computed anew
+        signals = replace(signals, foreign=tuple(map(on_structure.index, foreign)))
     harmonics_hz = tuple(tone.cycles / record.duration_s for tone in tones if not tone.ringing)
-    return Cleaned(signals, kept, scale, harmonics_hz, (*conversion.notes, *_worded(changes)))
+    return Cleaned(signals, kept, scale, harmonics_hz, (*notes, *_worded(changes)))
 
 
 def _faults(channels: list[Channel]) -> list[str | None]:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import fft
 
 _FEWEST_VALUES = 32  # chosen
-_STRETCH = 2048  # chosen: samples that are searched for images
-_MOST_FACTOR = 64  # derived: a slower rate leaves under 16 bins of the stretch to compare
+_STRETCH = 1024  # chosen: samples that are searched for images
+_MOST_FACTOR = 64  # derived: a slower rate leaves under 8 bins of the stretch to compare
 _LINE_OVER_MEDIAN = 8.0  # derived: a Rayleigh variable exceeds this once in 2^64
-_MIRRORED = 0.7  # tuned: coherence of a band with its mirror image
+_MIRRORED = 0.55  # tuned: coherence of a band with its mirror image
 _SAME_RATE = 0.01  # chosen
 _ROLL_OFF = 0.1  # chosen: share of the kept band over which it fades out
 KEPT_BAND = (1 - _ROLL_OFF) / 2  # of the rate of new values

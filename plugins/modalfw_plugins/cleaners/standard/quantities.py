@@ -10,9 +10,9 @@ import numpy as np
 from scipy import fft
 
 from modalfw.tables import in_one_unit, quantity_of
+from modalfw_plugins.cleaners.standard.ends import MARGIN, continued_spectrum
 
 _SI = {"acceleration": ("m/s^2", 0), "velocity": ("m/s", 1), "length": ("m", 2)}  # and the derivative that is needed
-_MARGIN = 128  # chosen: samples over which each end's reflection fades out
 
 
 class Conversion(NamedTuple):
@@ -23,7 +23,7 @@ class Conversion(NamedTuple):
 
 def to_acceleration(units: Sequence[str]) -> Conversion:
     """The common unit is that of the first channel of acceleration, or m/s^2 if there is none."""
-    quantities = [quantity_of(unit) for unit in units]
+    quantities = [unit and quantity_of(unit) for unit in units]
     target = units[quantities.index("acceleration")] if "acceleration" in quantities else "m/s^2"
     derivatives = [_SI[quantity][1] if quantity in _SI else 0 for quantity in quantities]
     factors, _, notes = in_one_unit([target if n else unit for unit, n in zip(units, derivatives, strict=True)])
@@ -41,15 +41,6 @@ def _ratio(unit: str, other: str) -> float:
 
 
 def differentiated(samples: np.ndarray, times: int) -> np.ndarray:
-    """The derivative with respect to the sample number.
-
-    The transform would join the record's end to its start, and the jump would swamp the derivative. So each end is
-    continued by its point reflection, which keeps value and slope, and that fades out.
-    """
-    extended = np.pad(samples.astype(float), _MARGIN, mode="reflect", reflect_type="odd")
-    fade = np.hanning(2 * _MARGIN + 1)[:_MARGIN] ** 2
-    extended[:_MARGIN] *= fade
-    extended[-_MARGIN:] *= fade[::-1]
-    size = fft.next_fast_len(len(extended), real=True)
-    spectrum = fft.rfft(extended, size) * (2j * np.pi * fft.rfftfreq(size)) ** times
-    return fft.irfft(spectrum, size)[_MARGIN : _MARGIN + len(samples)]
+    """The derivative with respect to the sample number."""
+    spectrum, size = continued_spectrum(samples)
+    return fft.irfft(spectrum * (2j * np.pi * fft.rfftfreq(size)) ** times, size)[MARGIN : MARGIN + len(samples)]

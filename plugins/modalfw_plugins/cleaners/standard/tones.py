@@ -1,59 +1,78 @@
-"""Finding and removing the steady tones of machines.
+"""Finding and removing the lines of machines.
 
-A mode's amplitude wanders or decays at a rate set by its damping. A spectral line whose amplitude holds so steady
-that its damping would be below that of any structure is a tone, even if its frequency drifts.
+A machine's line is a cos(2 pi f t + phase(t)) for as long as the machine runs: its phase may wander, but its amplitude
+holds. A mode's amplitude does not. Over n cycles, its logarithm falls by 2 pi zeta n in a free decay, and under a
+random load it has a variance of about zeta n, up to a Rayleigh variable's pi^2 / 24. So a line is a machine's if it is
+steadier than a mode with the least damping of a built structure, and what change it has is no decay.
+
+The amplitude is read from the line's envelope. A line too weak to have one is judged by the skirt that it leaves.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
+from modalfw_plugins.cleaners.standard.peaks import Survey, group_edges
 from modalfw_plugins.cleaners.standard.rhythm import find_comb
+from modalfw_plugins.cleaners.standard.stretches import covered, lengths, runs
 
-_REACH = 16  # bins on either side of a line
-_WANDER_REACHES = (16, 64, 256)
-_CANDIDATES = 48
-_LEAST_DAMPING = 1e-3
-_CHUNK = 1 << 16
-_BLOCK = 128  # samples over which loudness is judged
+_LEAST_DAMPING = 1e-3  # chosen: of a built structure
+_LEAST_DECAY = 5e-5  # chosen: damping ratio of a specimen that rings freely
+_DECAY_FIT = 0.9  # tuned: share of the log amplitude's variance that a decay explains
+_STEADIER = 0.1  # tuned: a line's variance over that of a mode with the least damping
+_MOST_VARIANCE = 0.04  # tuned: of the log amplitude, a tenth of a Rayleigh variable's
+_MOST_NOISE = 0.08  # tuned: the same, if nearly all of it is noise
+_INFERRED = 0.15  # tuned: share of the limit for a variance with the noise taken off, or of chosen stretches
+_RUNNING = 0.25  # tuned: power over the line's usual one, from which the machine counts as running
+_WHILE_RUNNING = 0.85  # tuned: share of the energy above that power that lies in long runs
+_LEAST_RUN = 16  # chosen: independent values of the envelope
+_OVERSAMPLING = 4  # chosen: of the envelope
+_SMOOTHING = 3  # tuned: independent values over which the amplitude is averaged
+
+_REACH = 16  # chosen: bins on either side of a line
+_WIDER = 2  # chosen: factor from one reach to the next, for a line that wanders
+_MOST_WANDER = 0.04  # chosen: reach over frequency
+_CONTAINED = 0.97  # tuned: share of the next wider band's energy from which that band can show nothing new
+_OWN_BINS = 3  # chosen: on either side of a line that does not wander
+_LINE_HEIGHT = 12.0  # tuned: a bin's power over the geometric mean around it
+_BAND_HEIGHT = 2.0  # tuned: a group's power over that of the next but one on each side
+_CANDIDATES = 48  # chosen
+_CLEAR = 20.0  # tuned: a weak line's height over what it leaves
+_WIDE = 8  # chosen: reaches over which its background is judged, and the most by which that raises the bar
+_SKIRT = 1 / 9  # tuned: share of its height that a resonance leaves in its own bins, for each bin of half-width
+_NO_SKIRT = 4.0  # tuned: what is left in the own bins over what is left in the band's outer half
+_EXACT = 1e-6  # chosen: share of the height that the search for the frequency may leave
+_SPANS, _TRIALS = (0.75, 0.05, 0.003), 17  # chosen: bins of each round of that search, and its frequencies
+
+_CHUNK = 1 << 16  # chosen: samples fitted at a time
+_BLOCK = 128  # chosen: samples over which loudness is judged
+_QUIET_SHARE = 0.3  # chosen: of the blocks, which count in full in the fit
 
 
 @dataclass(frozen=True)
 class Tone:
     cycles: float  # in the whole record
-    wander: np.ndarray | None = None  # phase in radians beyond the steady one, at even steps through the record
+    course: np.ndarray | None = None  # [2, K] through the record: radians beyond the steady phase, and 1 while it runs
     ringing: float = 0.0  # the share that stays, as the structure's answer to even blows
+    reach: int = _OWN_BINS  # of the bins that it accounts for
 
 
-def find_tones(spectrum: np.ndarray) -> list[Tone]:
-    """The tones in a one-sided FFT [S, F]."""
-    power, scales = np.zeros(spectrum.shape[1], np.float32), np.empty((len(spectrum), 1), np.float32)
-    for scale, row in zip(scales, spectrum, strict=True):
-        own = row.real**2 + row.imag**2
-        scale[:] = own.mean() ** -0.5
-        power += own * scale**2
+def find_tones(survey: Survey) -> list[Tone]:
+    power = survey.power
     peaks = _lines(power)
     tones: list[Tone] = []
     if comb := find_comb(np.sort(peaks), power):
         peaks = peaks[~np.isin(peaks, comb.teeth)]
         tones = [Tone(cycles, ringing=kept) for cycles, kept in comb.sparse_teeth(len(power))]
-    taken = [(round(tone.cycles), 3) for tone in tones]
-    for peak in peaks[:_CANDIDATES]:
-        if any(abs(peak - other) <= reach for other, reach in taken):
+    candidates = [(peak, _REACH) for peak in peaks[:_CANDIDATES].tolist()] + ([] if comb else _narrow_bands(power))
+    for peak, reach in candidates:
+        if any(abs(peak - tone.cycles) <= tone.reach for tone in tones):
             continue
-        for reach in _WANDER_REACHES:
-            if reach > _REACH and reach > 0.04 * peak:
-                break
-            if not reach < peak < len(power) - reach:
-                break
-            near = spectrum[:, peak - reach : peak + reach + 1] * scales
-            line = near[:, reach].conj() @ near.astype(complex)
-            tone = (_pure(line, peak) if reach == _REACH else None) or _wandering(line, peak)
-            if tone:
-                tones.append(tone)
-                taken.append((peak, 3 if tone.wander is None else reach))
-                break
+        tone = _tone_at(survey, peak, reach)
+        if tone and not (comb and np.abs(comb.teeth - tone.cycles).min() < 1):
+            tones.append(tone)
     return tones
 
 
@@ -66,15 +85,18 @@ def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> No
         time = np.arange(part.start, part.stop) / length
         turns = np.outer([tone.cycles for tone in tones], time)
         phases = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-        for phase, tone in zip(phases, tones, strict=True):
-            if tone.wander is not None:
-                phase += np.interp(time, np.linspace(0, 1, len(tone.wander)), tone.wander)
-        steady = np.concatenate([np.cos(phases), np.sin(phases)]) * ~missing[part]
+        present = np.tile(~missing[part], (len(tones), 1)).astype(np.float32)
+        for phase, share, tone in zip(phases, present, tones, strict=True):
+            if tone.course is not None:
+                wander, running = (np.interp(time, np.linspace(0, 1, len(own)), own) for own in tone.course)
+                phase += wander
+                share *= running
+        steady = np.concatenate([np.cos(phases) * present, np.sin(phases) * present])
         return np.concatenate([steady, steady * (time - 0.5).astype(np.float32)])
 
     # Between bursts a tone stands clearest, and an error in it would show most.
     loudness = np.add.reduceat(np.einsum("st,st->t", rows, rows), np.arange(0, length, _BLOCK))
-    weights = np.repeat(1 / np.maximum(loudness / np.quantile(loudness, 0.3).clip(1e-20), 1), _BLOCK)[:length]
+    weights = np.repeat(1 / np.maximum(loudness / np.quantile(loudness, _QUIET_SHARE).clip(1e-20), 1), _BLOCK)[:length]
     if any(tone.ringing for tone in tones):  # a tooth is no clearer between the blows that make it
         weights[:] = 1
     gram, products = np.zeros((4 * len(tones),) * 2), np.zeros((4 * len(tones), len(rows)))
@@ -95,17 +117,113 @@ def _lines(power: np.ndarray) -> np.ndarray:
     total = np.concatenate([[0], np.cumsum(np.pad(logs, 2 * _REACH, mode="reflect"))])
     width = 4 * _REACH + 1
     excess = logs - (total[width:] - total[:-width]) / width
-    peaks = np.flatnonzero(excess[1:-1] > np.log(12)) + 1
+    peaks = np.flatnonzero(excess[1:-1] > np.log(_LINE_HEIGHT)) + 1
     peaks = peaks[(power[peaks] >= power[peaks - 1]) & (power[peaks] > power[peaks + 1])]
     return peaks[np.argsort(-excess[peaks])]
 
 
-def _pure(line: np.ndarray, peak: int) -> Tone | None:
+def _narrow_bands(power: np.ndarray) -> list[tuple[int, int]]:
+    """The middle and the reach of each group of bins that stands high, as where a line wanders over many bins."""
+    edges = np.union1d(group_edges(len(power)), len(power))
+    widths = np.diff(edges)
+    levels = np.add.reduceat(power, edges[:-1]) / widths
+    around = np.pad(levels, 2)
+    beside, beyond = np.maximum(around[1:-3], around[3:-1]), np.maximum(around[:-4], around[4:])
+    found = []
+    for group in np.flatnonzero((levels > beside) & (levels > _BAND_HEIGHT * beyond) & (widths > _REACH)):
+        band = np.arange(edges[group - 1], edges[min(group + 2, len(widths))])
+        middle = round(np.average(band, weights=power[band]))
+        found.append((middle, fft.prev_fast_len(min(len(band) // 2, len(power) - middle - 1))))
+    return found
+
+
+def _tone_at(survey: Survey, peak: int, reach: int) -> Tone | None:
+    """From the band that shows the steadiest line: a narrow one cuts it, and a wide one is noisy."""
+    best, least = None, np.inf
+    while reach < min(peak, len(survey.power) - peak) and reach <= max(_REACH, _MOST_WANDER * peak):
+        band = slice(peak - reach, peak + reach + 1)
+        near = survey.spectrum[:, band] * survey.scales
+        line = (near @ (near[:, survey.power[band].argmax()] @ near.conj())).conj() @ near  # along the line's shape
+        envelope = _envelope(line)
+        if reach == _REACH and _decays(envelope, peak):
+            return None
+        if reach == _REACH and (pure := _pure(line.astype(complex), peak, survey.power)):
+            return pure
+        if (found := _steady(envelope, peak)) and found[1] < least:
+            best, least = found
+        elif best or _is_contained(survey.power, peak, reach):
+            break
+        reach *= _WIDER if best else _WIDER**2
+    return best
+
+
+def _is_contained(power: np.ndarray, peak: int, reach: int) -> bool:
+    inner, outer = (power[max(peak - own, 0) : peak + own + 1].sum() for own in (reach, _WIDER * reach))
+    return bool(inner > _CONTAINED * outer)
+
+
+def _envelope(line: np.ndarray) -> np.ndarray:
+    """The complex amplitude at even steps from the record's start to its end, but for the outermost.
+
+    The jump from the end to the start would ring. So it is read from the band's outer half, as a sawtooth with the
+    Fourier coefficients i / (2 pi k), and goes round the transform.
+    """
+    reach = len(line) // 2
+    bins, steps = np.arange(-reach, reach + 1), 2 * _OVERSAMPLING * reach
+    sawtooth = 1j / (2 * np.pi * np.where(bins, bins, np.inf))
+    outer = sawtooth * (np.abs(bins) > reach / 2)
+    jump = np.vdot(outer, line) / np.vdot(outer, outer)
+    padded = np.zeros(steps, complex)
+    padded[bins] = line - jump * sawtooth
+    envelope = fft.ifft(padded, norm="forward") + jump * (np.arange(steps) / steps - 0.5)
+    return envelope[_OVERSAMPLING : 1 - _OVERSAMPLING]
+
+
+def _decays(envelope: np.ndarray, peak: int) -> bool:
+    logs = uniform_filter1d(np.log(np.abs(envelope) + 1e-300), _SMOOTHING * _OVERSAMPLING)
+    time = np.linspace(-0.5, 0.5, len(envelope))
+    fall = -(logs @ time) / (time @ time)
+    return bool(fall > 2 * np.pi * _LEAST_DECAY * peak and fall**2 * time.var() > _DECAY_FIT * logs.var())
+
+
+def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
+    """A line of steady amplitude, and the variance of its logarithm."""
+    power, span = np.abs(envelope) ** 2 + 1e-300, _SMOOTHING * _OVERSAMPLING
+    smooth = uniform_filter1d(power, span)
+    loud = smooth > _RUNNING * (smooth @ smooth) / smooth.sum()
+    if np.log(power[loud]).var() / 4 > _MOST_NOISE + _MOST_VARIANCE:  # most modes end here
+        return None
+    stretches, throughout = runs(loud), loud.all()
+    if not throughout:  # a mode that swells for a while must not pass, so each run holds many cycles
+        stretches = stretches[
+            lengths(stretches) > max(_LEAST_RUN * _OVERSAMPLING, len(power) / (_LEAST_DAMPING * peak))
+        ]
+        if not len(stretches):
+            return None
+    running = covered(stretches, len(power))
+    core = running if throughout else covered(stretches + np.array([span, -span]), len(power))
+    variance, slow = (np.log(own[core]).var() / 4 for own in (power, smooth))
+    slow -= (variance - slow) / (_SMOOTHING - 1)  # what smoothing has left of the noise
+    limit = min(_MOST_VARIANCE, _STEADIER * _LEAST_DAMPING * peak)
+    steady = (throughout and variance < limit) or (variance < _MOST_NOISE and slow < _INFERRED * limit)
+    if not steady or power[running].sum() < _WHILE_RUNNING * power[loud].sum():
+        return None
+
+    steps = np.angle(envelope[1:] * envelope[:-1].conj())
+    rate = steps[core[1:]].mean()
+    wander = np.pad(np.append(0, np.cumsum(steps - rate)), _OVERSAMPLING, mode="reflect", reflect_type="odd")
+    share = np.ones(len(power)) if throughout else np.where(core, 1, running * np.sqrt(power / power[core].mean()))
+    course = np.array([wander, np.pad(share, _OVERSAMPLING, mode="edge")])
+    count = len(wander) - 1
+    return Tone(float(peak + rate * count / (2 * np.pi)), course, reach=count // (2 * _OVERSAMPLING)), variance
+
+
+def _pure(line: np.ndarray, peak: int, power: np.ndarray) -> Tone | None:
     """A sinusoid that leaves no skirt behind, as a resonance would."""
     bins = np.arange(-_REACH, _REACH + 1)
     offset, centred = 0.0, np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
-    for span in (0.75, 0.05, 0.003):
-        offsets = offset + span * np.linspace(-1, 1, 17)
+    for span in _SPANS:
+        offsets = offset + span * np.linspace(-1, 1, _TRIALS)
         distance = offsets[:, None] - bins
         kernels = np.sinc(distance)
         energies = (kernels**2).sum(1)
@@ -113,25 +231,13 @@ def _pure(line: np.ndarray, peak: int) -> Tone | None:
         best = np.argmax(np.abs(amplitudes) ** 2 * energies)
         offset, height = offsets[best], np.abs(amplitudes[best]) ** 2
         rest = np.abs(centred - amplitudes[best] * kernels[best]) ** 2
-        near, far = rest[np.abs(bins) <= 3].sum() / 6, rest[np.abs(bins) > 3].mean()
-        if height < 20 * max(near, far):
+        near, far = rest[np.abs(bins) <= _OWN_BINS].sum() / (2 * _OWN_BINS), rest[np.abs(bins) > _OWN_BINS].mean()
+        if height < _CLEAR * max(near, far):
             return None
-    # A resonance of half-width w bins leaves about w / 9 of its height in the nearest bins.
-    if 9 * near / height < _LEAST_DAMPING * peak and (near < 4 * far or near < 1e-6 * height):
+    outer = rest[np.abs(bins) > _REACH / 2].mean()
+    # On a sharp resonance one bin stands high by chance now and then, so a line must stand higher there.
+    close, wide = (np.median(power[max(peak - reach, 0) : peak + reach]) for reach in (_REACH, _WIDE * _REACH))
+    clear = height > _CLEAR * max(near, far) * min(close / wide, _WIDE)
+    if clear and near < _SKIRT * _LEAST_DAMPING * peak * height and near < max(_NO_SKIRT * outer, _EXACT * height):
         return Tone(peak + float(offset))
     return None
-
-
-def _wandering(line: np.ndarray, peak: int) -> Tone | None:
-    """A line of steady amplitude."""
-    reach = len(line) // 2
-    steps, edge = 8 * reach, 4
-    padded = np.zeros(steps, complex)
-    padded[: reach + 1], padded[-reach:] = line[reach:], line[:reach]
-    envelope = fft.ifft(padded)[edge : 1 - edge]  # the ends ring
-    # Over a record, the log amplitude of a resonance of half-width w bins has a variance of about w, up to 0.4.
-    if np.log(np.abs(envelope) + 1e-300).var() > min(0.04, 0.2 * _LEAST_DAMPING * peak):
-        return None
-    phase = np.pad(np.unwrap(np.angle(envelope)), edge, mode="reflect", reflect_type="odd")
-    drift = phase[-1] - phase[0]
-    return Tone(peak + float(drift) / (2 * np.pi), phase - np.linspace(0, drift, len(phase)))
