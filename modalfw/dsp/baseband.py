@@ -1,14 +1,20 @@
-"""A band of a spectrum as a short time series of its own."""
+"""A band of a spectrum as a short time series of its own: complex demodulation and decimation in one inverse FFT.
+
+    z[n] = N^-1/2 sum over k of g(k) X[centre + k] exp(2 pi i k n / N),    n = 0 .. N - 1
+
+The taper g is 1 near the centre, and g(k)^2 + g(N - k)^2 = 1 on its edges, which fold onto each other. So the band of
+white noise is white.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
-ROLL_OFF = 0.25  # of the rate, shared between the two edges' insides and outsides
-TRIM = 2  # samples dropped at each end, where the record's end rings into its start
-_CACHED = 1 << 19  # values; more are done a channel at a time
-_MOSTLY_PRESENT = 0.05  # share of missing samples that a baseband sample may rest on
+ROLL_OFF = 0.25  # chosen: of the rate, shared between the two edges' insides and outsides
+TRIM = 2  # tuned: samples dropped at each end, where the record's end rings into its start
+_CACHED = 1 << 19  # chosen: values; more are done a channel at a time
+_MOSTLY_PRESENT = 0.05  # tuned: share of missing samples that a baseband sample may rest on
 
 
 @dataclass(frozen=True)

@@ -90,3 +90,14 @@ def test_upsampling(fs, degree):
 def test_a_rattle_is_no_interpolation():
     rattle = np.random.default_rng(0).standard_normal((6000, 2)) * (1 + np.cos(0.8 * np.arange(6000)))[:, None]
     assert not clean(Record(rattle, chain.FS)).warnings
+
+
+def test_too_few_samples_to_fill_in_the_rest():
+    values = chain.ambient(60)
+    values[np.random.default_rng(0).random(values.shape) < 0.9] = np.nan
+    with pytest.raises(InputError, match="90% of the samples are missing"):
+        restored(values)
+
+
+def test_noise_on_two_levels_is_not_clipped():
+    assert not clean(Record(np.random.default_rng(0).binomial(1, 0.2, (3000, 3)), chain.FS)).warnings

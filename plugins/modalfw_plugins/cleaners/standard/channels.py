@@ -82,13 +82,14 @@ def _stuck(samples: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _limits(samples: np.ndarray, low: float, high: float, fewest: float) -> list[float]:
-    """The extremes on which samples pile up: over twice as many as on the value just inside."""
+    """The extremes on which samples pile up: over twice as many as on the value just inside, on a fine scale."""
     limits = []
     for extreme in (low, high):
         piled = np.count_nonzero(samples == extreme)
         if piled >= fewest:
             distance = np.abs(samples - extreme)
-            if piled > 2 * np.count_nonzero(distance == distance[distance > 0].min()) + fewest:
+            step = distance[distance > 0].min()
+            if piled > 2 * np.count_nonzero(distance == step) + fewest and step * _LIVELY < high - low:
                 limits.append(extreme)
     return limits
 

@@ -127,15 +127,16 @@ def _remove_images(rows: np.ndarray, channels: list[Channel], names: Sequence[st
 
 def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], fs: float) -> float:
     """Turn rows, which are their channels over `sizes`, into accelerations over one factor, and return that."""
-    for channel in np.flatnonzero(derivatives):
-        acceleration = differentiated(rows[channel], derivatives[channel])
-        rows[channel] = acceleration / (size := acceleration.std())
-        sizes[channel] *= size * fs ** derivatives[channel]
-    scale = float(np.hypot.reduce(sizes) / np.sqrt(len(sizes)))
     dither = _dither(rows.shape[1])
-    for index, row in enumerate(rows):
+    for index, (row, times) in enumerate(zip(rows, derivatives, strict=True)):
+        if times:
+            row[:] = differentiated(row, times)
+        size = float(np.sqrt(row @ row / len(row)))
+        sizes[index] *= size * fs**times
+        row *= 1 / size
         row += np.roll(dither, index * len(row) // len(rows))
-        row *= sizes[index] / scale
+    scale = float(np.hypot.reduce(sizes) / np.sqrt(len(sizes)))
+    rows *= (sizes / scale).astype(np.float32)[:, None]
     return scale
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
+from modalfw import InputError
 from modalfw_plugins.cleaners.length import OUTSIDE_GAPS, require_length
 from modalfw_plugins.cleaners.standard.channels import Channel, trend
 from modalfw_plugins.cleaners.standard.stretches import covered, lengths, runs
@@ -30,6 +31,8 @@ _LOUDNESS_ROWS = 8  # chosen: residuals on each side of a gap that tell how loud
 _LOUDER_SIDE = 2.0  # chosen: the most that they count over those of the quieter side, as after a blow
 _REACH = 256  # chosen: samples drawn at each end of a long gap; its middle stays level
 _FEW_GAPS = 32  # tuned: more would cut the lower octaves into pieces too short to show a mode
+_MOST_LOST = 0.75  # tuned: share of the samples, outside long gaps; with more, the fit loses modes
+_HEADROOM = 1.5  # chosen: a draw in a gap over the largest sample, lest a poor model feed on its own draws
 _NOISE = 1e-10  # chosen: white noise added to the fit, as a share of the power, so that computed signals have a model
 _CHUNK = 1 << 20  # chosen: values held at a time
 
@@ -54,6 +57,8 @@ def fill_gaps(rows: np.ndarray, channels: list[Channel], fs: float) -> np.ndarra
         order = max(_LEAST_ORDER, 2 * usual)
         missing |= level.any(1) | covered(gaps[lengths(gaps) > min(order, 2 * _REACH)], length)
         require_length(length - np.count_nonzero(missing), fs, OUTSIDE_GAPS)
+        if (lost := unknown[~missing].mean()) > _MOST_LOST:
+            raise InputError(f"{lost:.0%} of the samples are missing or clipped; at most {_MOST_LOST:.0%} can be filled in.")
         order = min(order, _MOST_VALUES // len(group), length // (2 * _FEWEST_ROWS_A_VALUE * len(group)))
         rows[group] = _filled(rows[group].T, unknown, level, clipped, order, rng).T
     return missing
@@ -69,7 +74,7 @@ def _filled(
     """All arrays are [T, S]. A `level` sample keeps its guess, and a `clipped` one is at least as large as that."""
     values = np.array(guess, float, order="C")
     length, count = values.shape
-    limits = values[clipped]
+    limits, bounds = values[clipped], _HEADROOM * np.abs(values).max(0)
     starts = _clear_windows(np.any(unknown, axis=1), order)
     size = count * (order + 1)
     enough = len(starts) >= max(_FEWEST_ROWS_A_VALUE * size, length / 10)
@@ -90,7 +95,9 @@ def _filled(
             part = slice(first, first + step + step // 4)  # the overlap is drawn again, with more known beyond it
             noise = loudness[part] * rng.standard_normal(len(times[part]))
             values[times[part], channels[part]] += _change(windows, model, times[part], channels[part], noise)
-        values[clipped] = np.where((values[clipped] - limits) * limits > 0, values[clipped], limits)
+        beyond = np.where((values[clipped] - limits) * limits > 0, values[clipped], limits)
+        np.clip(values, -bounds, bounds, out=values)
+        values[clipped] = beyond
     return values
 
 

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import fft
 
 _FEWEST_VALUES = 32  # chosen
-_STRETCH = 1024  # chosen: samples that are searched for images
-_MOST_FACTOR = 64  # derived: a slower rate leaves under 8 bins of the stretch to compare
-_LINE_OVER_MEDIAN = 8.0  # derived: a Rayleigh variable exceeds this once in 2^64
-_MIRRORED = 0.55  # tuned: coherence of a band with its mirror image
+_STRETCH = 2048  # chosen: samples that are searched for images
+_MOST_FACTOR = 64  # derived: a slower rate leaves under 16 bins of the stretch to compare
+_LINE = 0.2  # tuned: height of a line over the mean square; noise reaches 0.1
+_LOBE = np.arange(-3, 4)  # derived: bins of a line under the square of a Hann window
+_LINE_OVER_MEDIAN = 4.0  # derived: a Rayleigh variable exceeds this once in 2^16
+_MIRRORED = 0.7  # tuned: coherence of a band with its mirror image
 _SAME_RATE = 0.01  # chosen
 _ROLL_OFF = 0.1  # chosen: share of the kept band over which it fades out
 KEPT_BAND = (1 - _ROLL_OFF) / 2  # of the rate of new values
@@ -38,30 +40,33 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
     """
     size = min(_STRETCH, rows.shape[1] // 2 * 2)
     start = (rows.shape[1] - size) // 2
-    spectra = fft.rfft(rows[:, start : start + size] * np.hanning(size).astype(np.float32))
-    phases = spectra / (np.abs(spectra) + np.finfo(np.float32).tiny)
+    stretches = rows[:, start : start + size] * np.hanning(size).astype(np.float32)
+    phases = _flattened(fft.rfft(stretches))
     lines = np.abs(fft.rfft(fft.irfft(phases) ** 2))
     lines[:, : _STRETCH // _MOST_FACTOR] = 0
-    tops, shares = lines.max(1), np.ones(len(rows))
-    for channel in np.flatnonzero(tops > _MIRRORED / 3):
-        own = lines[channel]
-        found = np.flatnonzero(own > max(tops[channel] / 2, _LINE_OVER_MEDIAN * np.median(own)))
-        circle = np.concatenate([phases[channel], phases[channel, -2:0:-1].conj()])
-        for rate in np.union1d(found, size - found):
-            products = circle[1 : rate // 2] * circle[rate - 1 : rate - rate // 2 : -1]
-            if abs(products.mean()) > _MIRRORED:
-                shares[channel] = _centre(own, min(rate, size - rate), rate > size / 2) / size
+    shares = np.ones(len(rows))
+    for channel in np.flatnonzero(lines.max(1) > _LINE):
+        for rate in _rates(lines[channel]):
+            images = _flattened(fft.fft(stretches[channel] * np.exp(2j * np.pi * rate * np.arange(size) / size)))
+            band = slice(1, int(rate / 2))
+            if abs(np.mean(phases[channel, band] * images[band].conj())) > _MIRRORED:
+                shares[channel] = rate / size
                 break
     alike = np.abs(shares / shares[:, None] - 1) < _SAME_RATE
     return alike @ shares / alike.sum(1)
 
 
-def _centre(lines: np.ndarray, near: int, aliased: bool) -> float:
-    """The rate in bins, between those of the line."""
+def _flattened(spectrum: np.ndarray) -> np.ndarray:
+    return spectrum / (np.abs(spectrum) + np.finfo(np.float32).tiny)
+
+
+def _rates(lines: np.ndarray) -> np.ndarray:
+    """In bins and rising: the strong lines of a one-sided spectrum, and the rates of which they may be aliases."""
     size = 2 * (len(lines) - 1)
-    bins = np.arange(near - 3, near + 4)
-    centre = np.average(bins, weights=lines[np.minimum(bins, size - bins)] ** 2)
-    return float(size - centre if aliased else centre)
+    near = np.flatnonzero(lines > max(lines.max() / 2, _LINE_OVER_MEDIAN * np.median(lines)))[:, None] + _LOBE
+    weights = lines[np.minimum(near, size - near)] ** 2
+    centres = ((weights * near).sum(1) / weights.sum(1))[weights.argmax(1) == len(_LOBE) // 2]
+    return np.union1d(centres, size - centres)
 
 
 def without_images(samples: np.ndarray, share: float) -> np.ndarray:

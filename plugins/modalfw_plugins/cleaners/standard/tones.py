@@ -131,7 +131,7 @@ def _narrow_bands(power: np.ndarray) -> list[tuple[int, int]]:
     beside, beyond = np.maximum(around[1:-3], around[3:-1]), np.maximum(around[:-4], around[4:])
     found = []
     for group in np.flatnonzero((levels > beside) & (levels > _BAND_HEIGHT * beyond) & (widths > _REACH)):
-        band = np.arange(edges[group - 1], edges[min(group + 2, len(widths))])
+        band = np.arange(edges[group - 1], edges.take(group + 2, mode="clip"))
         middle = round(np.average(band, weights=power[band]))
         found.append((middle, fft.prev_fast_len(min(len(band) // 2, len(power) - middle - 1))))
     return found
