@@ -18,10 +18,10 @@ from modalfw_plugins.cleaners.standard.gaps import fill_gaps
 from modalfw_plugins.cleaners.standard.images import KEPT_BAND, interpolated_shares, without_images
 from modalfw_plugins.cleaners.standard.peaks import Survey
 from modalfw_plugins.cleaners.standard.quantities import differentiated, to_acceleration
-from modalfw_plugins.cleaners.standard.ramps import remove_ramps
 from modalfw_plugins.cleaners.standard.retiming import described, retime
 from modalfw_plugins.cleaners.standard.stretches import lengths
-from modalfw_plugins.cleaners.standard.tones import find_tones, remove_tones
+from modalfw_plugins.cleaners.standard.tone_removal import remove_tones
+from modalfw_plugins.cleaners.standard.tones import find_tones
 
 _MAX_OWN_GAPS = 0.25  # chosen: of the record; a long gap in one channel costs all channels that stretch
 _DITHER = 3e-6  # chosen: of a channel's size; it hides the patterns of rounding, and no sensor is so quiet
@@ -71,11 +71,8 @@ def clean(record: Record) -> Cleaned:
     on_structure = np.flatnonzero(~np.isin(np.flatnonzero(kept), record.ground_channels)).tolist()
     foreign = [at for at in foreign_channels(survey, sensor_directions(record)[kept]) if at in on_structure]
     changes += [(names[at], _FOREIGN) for at in foreign]
-    tones = find_tones(survey)
-    if tones:
+    if tones := find_tones(survey):
         remove_tones(rows, tones, signals.missing)
-    for tone in tones:
-        remove_ramps(rows, tone)
     if tones or foreign:  # new signals, whose spectrum is computed anew
         signals = replace(signals, foreign=tuple(map(on_structure.index, foreign)))
     harmonics_hz = tuple(tone.cycles / record.duration_s for tone in tones if not tone.ringing)

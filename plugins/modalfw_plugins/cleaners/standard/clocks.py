@@ -110,29 +110,38 @@ def _advanced(peaks: Peaks, series: np.ndarray, offsets: np.ndarray) -> np.ndarr
 
 def _fitted(peaks: Peaks) -> np.ndarray:
     """[2, S] offsets and drifts. Channels that share no motion, as in two directions, form groups with a time each."""
-    likeness, count = peaks.likeness, peaks.series.shape[1]
-    order, nearness = [int(likeness.sum(1).argmax())], np.zeros(count)
-    while len(order) < count:
-        nearness = np.maximum(nearness, likeness[order[-1]])
-        nearness[order] = -1
-        order.append(int(nearness.argmax()))
-    clocks, groups, series, placed = np.zeros((2, count)), np.arange(count), peaks.series, peaks.series.copy()
-    for sweep in range(2):
-        for rank, channel in enumerate(order[1:] + order[:sweep], 1):
-            partners = peaks.partners(channel, np.delete(order, rank % count) if sweep else np.array(order[:rank]))
-            own = series[:, [channel]]
-            products = own * placed[:, partners].conj()  # [M, J, STEPS]
-            drift, links = _coarse_drift(products, peaks)
-            if links.max() > 0:
-                groups[channel] = groups[partners[links.argmax()]]
-                products = products[:, groups[partners] == groups[channel]]
-                drift += _mean_drift(*_drifts(products * _turns(peaks, 0, drift), peaks))
-                clocks[:, channel] = _offset(_Phases.of((products * _turns(peaks, 0, drift)).sum(2), peaks)), drift
-                placed[:, [channel]] = own * _turns(peaks, *clocks[:, channel])
-        for group in np.unique(groups):
-            clocks[:, groups == group] -= np.quantile(clocks[:, groups == group], 0.5, 1, method="lower")[:, None]
-        series = _advanced(peaks, peaks.series, clocks[0])
-        placed = series * _turns(peaks, *clocks)
+    clocks, series, placed = np.zeros((2, len(peaks.likeness))), peaks.series.copy(), peaks.series.copy()
+
+    def place(channel: int, group: list[int]) -> bool:
+        partners = peaks.partners(channel, np.setdiff1d(group, channel))
+        products = series[:, [channel]] * placed[:, partners].conj()  # [M, J, STEPS]
+        drift, links = _coarse_drift(products, peaks)
+        if links.max() <= 0:
+            return False
+        drift += _mean_drift(*_drifts(products * _turns(peaks, 0, drift), peaks))
+        clocks[:, channel] = _offset(_Phases.of((products * _turns(peaks, 0, drift)).sum(2), peaks)), drift
+        placed[:, [channel]] = series[:, [channel]] * _turns(peaks, *clocks[:, channel])
+        return True
+
+    def centre(group: list[int]) -> None:
+        clocks[:, group] -= np.quantile(clocks[:, group], 0.5, axis=1, method="lower", keepdims=True)
+        series[:, group] = _advanced(peaks, peaks.series[:, group], clocks[0, group])
+        placed[:, group] = series[:, group] * _turns(peaks, *clocks[:, group])
+
+    pending = np.argsort(-peaks.likeness.sum(1)).tolist()
+    while pending:
+        group, size = [pending.pop(0)], 0
+        while len(group) > size:  # one that fails may yet join through another
+            size = len(group)
+            for channel in peaks.partners(group[0], np.array(pending, int), len(pending) if size > 1 else None).tolist():
+                if place(channel, group):
+                    group.append(channel)
+                    pending.remove(channel)
+        if size > 1:
+            centre(group)
+            for channel in group:  # again, now against partners on all sides
+                place(channel, group)
+            centre(group)
     return clocks
 
 

@@ -58,7 +58,9 @@ def fill_gaps(rows: np.ndarray, channels: list[Channel], fs: float) -> np.ndarra
         missing |= level.any(1) | covered(gaps[lengths(gaps) > min(order, 2 * _REACH)], length)
         require_length(length - np.count_nonzero(missing), fs, OUTSIDE_GAPS)
         if (lost := unknown[~missing].mean()) > _MOST_LOST:
-            raise InputError(f"{lost:.0%} of the samples are missing or clipped; at most {_MOST_LOST:.0%} can be filled in.")
+            raise InputError(
+                f"{lost:.0%} of the samples are missing or clipped; at most {_MOST_LOST:.0%} can be filled in."
+            )
         order = min(order, _MOST_VALUES // len(group), length // (2 * _FEWEST_ROWS_A_VALUE * len(group)))
         rows[group] = _filled(rows[group].T, unknown, level, clipped, order, rng).T
     return missing

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import fft
 
 _FEWEST_VALUES = 32  # chosen
+_MOST_SPACING = 64  # chosen: of values between blanks
 _STRETCH = 2048  # chosen: samples that are searched for images
-_MOST_FACTOR = 64  # derived: a slower rate leaves under 16 bins of the stretch to compare
+_MOST_FACTOR = 32  # tuned: a slower rate leaves too few bins of the stretch to compare
 _LINE = 0.2  # tuned: height of a line over the mean square; noise reaches 0.1
 _LOBE = np.arange(-3, 4)  # derived: bins of a line under the square of a Hann window
 _LINE_OVER_MEDIAN = 4.0  # derived: a Rayleigh variable exceeds this once in 2^16
@@ -21,7 +22,7 @@ KEPT_BAND = (1 - _ROLL_OFF) / 2  # of the rate of new values
 
 def held_share(samples: np.ndarray, gaps: int) -> float:
     """The rate of new values over the record's rate, if nearly every new value is followed by a copy or a blank."""
-    blanked = gaps > len(samples) / _MOST_FACTOR
+    blanked = gaps > len(samples) / _MOST_SPACING
     fresh = np.isfinite(samples) if blanked else samples[1:] != samples[:-1]
     if np.count_nonzero(fresh[1:] & fresh[:-1]) > 0.01 * np.count_nonzero(fresh):
         return 1.0
@@ -39,21 +40,26 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
     an alias, or come from a machine that rattles, so the mirror image itself decides.
     """
     size = min(_STRETCH, rows.shape[1] // 2 * 2)
-    start = (rows.shape[1] - size) // 2
-    stretches = rows[:, start : start + size] * np.hanning(size).astype(np.float32)
-    phases = _flattened(fft.rfft(stretches))
-    lines = np.abs(fft.rfft(fft.irfft(phases) ** 2))
+    taper, starts = np.hanning(size).astype(np.float32), (rows.shape[1] - size) * np.array([2, 1, 3]) // 4
+    lines = np.abs(fft.rfft(fft.irfft(_flattened(fft.rfft(rows[:, starts[0] :][:, :size] * taper))) ** 2))
     lines[:, : _STRETCH // _MOST_FACTOR] = 0
     shares = np.ones(len(rows))
     for channel in np.flatnonzero(lines.max(1) > _LINE):
+        stretches = rows[channel, starts[:, None] + np.arange(size)] * taper
         for rate in _rates(lines[channel]):
-            images = _flattened(fft.fft(stretches[channel] * np.exp(2j * np.pi * rate * np.arange(size) / size)))
-            band = slice(1, int(rate / 2))
-            if abs(np.mean(phases[channel, band] * images[band].conj())) > _MIRRORED:
+            # A lone knock is mirrored too, but about any rate.
+            if _mirroring(stretches, rate) > _MIRRORED > 2 * _mirroring(stretches, rate + len(_LOBE)):
                 shares[channel] = rate / size
                 break
     alike = np.abs(shares / shares[:, None] - 1) < _SAME_RATE
     return alike @ shares / alike.sum(1)
+
+
+def _mirroring(stretches: np.ndarray, rate: float) -> float:
+    """The mean coherence of the band under half of `rate`, in bins, with its mirror image."""
+    size, band = stretches.shape[1], slice(1, int(rate / 2))
+    shifted = stretches * np.exp(2j * np.pi * rate * np.arange(size) / size)
+    return float(np.abs(_flattened(fft.fft(stretches) * fft.fft(shifted).conj())[:, band].mean(1)).mean())
 
 
 def _flattened(spectrum: np.ndarray) -> np.ndarray:

@@ -54,9 +54,9 @@ class Peaks:
         """Of coherences [M, ...] at the peaks."""
         return dependence(coherences.T, self.counts).T
 
-    def partners(self, channel: int, among: np.ndarray) -> np.ndarray:
+    def partners(self, channel: int, among: np.ndarray, count: int | None = None) -> np.ndarray:
         """The few channels that are most like this one."""
-        return among[np.argsort(-self.likeness[channel, among])[:_PARTNERS]]
+        return among[np.argsort(-self.likeness[channel, among])[: count or _PARTNERS]]
 
 
 def dependence(coherences: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Finding and removing the lines of machines.
+"""Finding the lines of machines.
 
 A machine's line is a cos(2 pi f t + phase(t)) for as long as the machine runs: its phase may wander, but its amplitude
 holds. A mode's amplitude does not. Over n cycles, its logarithm falls by 2 pi zeta n in a free decay, and under a
@@ -46,10 +46,6 @@ _NO_SKIRT = 4.0  # tuned: what is left in the own bins over what is left in the 
 _EXACT = 1e-6  # chosen: share of the height that the search for the frequency may leave
 _SPANS, _TRIALS = (0.75, 0.05, 0.003), 17  # chosen: bins of each round of that search, and its frequencies
 
-_CHUNK = 1 << 16  # chosen: samples fitted at a time
-_BLOCK = 128  # chosen: samples over which loudness is judged
-_QUIET_SHARE = 0.3  # chosen: of the blocks, which count in full in the fit
-
 
 @dataclass(frozen=True)
 class Tone:
@@ -74,41 +70,6 @@ def find_tones(survey: Survey) -> list[Tone]:
         if tone and not (comb and np.abs(comb.teeth - tone.cycles).min() < 1):
             tones.append(tone)
     return tones
-
-
-def remove_tones(rows: np.ndarray, tones: list[Tone], missing: np.ndarray) -> None:
-    """Subtract from `rows` [S, T] the least-squares fit of the tones, each free to drift a little."""
-    length = rows.shape[1]
-    parts = [slice(start, min(start + _CHUNK, length)) for start in range(0, length, _CHUNK)]
-
-    def waves(part: slice) -> np.ndarray:
-        time = np.arange(part.start, part.stop) / length
-        turns = np.outer([tone.cycles for tone in tones], time)
-        phases = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-        present = np.tile(~missing[part], (len(tones), 1)).astype(np.float32)
-        for phase, share, tone in zip(phases, present, tones, strict=True):
-            if tone.course is not None:
-                wander, running = (np.interp(time, np.linspace(0, 1, len(own)), own) for own in tone.course)
-                phase += wander
-                share *= running
-        steady = np.concatenate([np.cos(phases) * present, np.sin(phases) * present])
-        return np.concatenate([steady, steady * (time - 0.5).astype(np.float32)])
-
-    # Between bursts a tone stands clearest, and an error in it would show most.
-    loudness = np.add.reduceat(np.einsum("st,st->t", rows, rows), np.arange(0, length, _BLOCK))
-    weights = np.repeat(1 / np.maximum(loudness / np.quantile(loudness, _QUIET_SHARE).clip(1e-20), 1), _BLOCK)[:length]
-    if any(tone.ringing for tone in tones):  # a tooth is no clearer between the blows that make it
-        weights[:] = 1
-    gram, products = np.zeros((4 * len(tones),) * 2), np.zeros((4 * len(tones), len(rows)))
-    for part in parts:
-        basis = waves(part)
-        weighted = basis * weights[part]
-        gram += weighted @ basis.T
-        products += weighted @ rows[:, part].T
-    amplitudes = np.linalg.lstsq(gram, products, rcond=None)[0].T.astype(np.float32)
-    amplitudes *= np.tile([1 - tone.ringing for tone in tones], 4)
-    for part in parts:
-        rows[:, part] -= amplitudes @ (waves(part) if len(parts) > 1 else basis)
 
 
 def _lines(power: np.ndarray) -> np.ndarray:
