@@ -180,7 +180,7 @@ def _variances(cross: np.ndarray, peaks: Peaks, complexity: Any = _COMPLEXITY) -
     """[M, J] of the phases of cross-spectra."""
     coherences = np.abs(cross) ** 2
     beyond_chance = np.maximum(peaks.counts[:, None] * coherences - _CHANCE, 1e-6)
-    return np.maximum(1 - coherences, 0) / (2 * beyond_chance) + complexity**2
+    return np.maximum(1 - coherences, complexity**2) / (2 * beyond_chance) + complexity**2
 
 
 def _coarse_drift(products: np.ndarray, peaks: Peaks) -> tuple[float, np.ndarray]:

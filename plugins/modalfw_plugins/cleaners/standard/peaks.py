@@ -18,6 +18,7 @@ _LEAST_GROUP = 6  # chosen: bins
 _FLANK = 12  # chosen: groups on either side in which a peak's valleys are sought
 _PROMINENCE = 3.0  # tuned: power of a peak over the higher of its valleys
 _SLOPE_GROUPS = 4  # chosen: over which a peak's fall is read
+_LOUDEST = 2.5  # tuned: the most that a moment counts, over the mean
 _BAND_GROUPS = 2.0  # tuned: groups on either side that belong to a peak
 
 
@@ -111,9 +112,12 @@ def _find_peaks(spectrum: np.ndarray, power: np.ndarray, scales: np.ndarray) -> 
     weights = power.take(bins, mode="clip").astype(float) * inside
     bands = (spectrum.take(bins, axis=1, mode="clip") * scales[..., None] * inside).swapaxes(0, 1)
     series = fft.ifft(bands / np.sqrt(weights.sum(1), dtype=np.float32)[:, None, None], norm="ortho")
+    # One gain for all channels changes no phase between them, and lets the quiet moments count beside a blow.
     in_time = (series.real**2 + series.imag**2).sum(1)
+    gains = np.minimum(_LOUDEST * in_time.mean(1, keepdims=True) / in_time, 1)
+    series *= np.sqrt(gains)[:, None]
     # A tone fills few bins, and a blow few moments.
-    counts = np.minimum(2 * _participation(weights), _participation(in_time) * inside.mean(1) * 2)
+    counts = np.minimum(2 * _participation(weights), _participation(in_time * gains) * inside.mean(1) * 2)
     sizes = np.linalg.norm(series, axis=2) + np.float32(1e-20)
     centres = (weights * bins).sum(1) / weights.sum(1)
     # A resonance falls as 1 / (1 + (distance / half-width)^2).
