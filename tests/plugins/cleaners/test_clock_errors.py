@@ -106,6 +106,16 @@ def test_a_record_with_ground_channels_keeps_its_delays():
 
 
 @needs_measurements
-def test_no_real_record_is_corrected():
-    paths = sorted(MEASURED.glob("*/*.npz"))
-    assert len(paths) > 20 and not [path for path in paths if clocks(clean(modalfw.read(path)).warnings)]
+def test_no_synchronous_real_record_is_retimed_or_filtered():
+    paths = [path for path in MEASURED.glob("*/*.npz") if path.stem != "test-01"]
+    warnings = " ".join(warning for path in paths for warning in clean(modalfw.read(path)).warnings)
+    assert len(paths) > 20 and "clocks" not in warnings and "new values" not in warnings
+
+
+@needs_measurements
+def test_a_real_record_whose_last_two_channels_end_a_sample_early():
+    found = clocks(clean(modalfw.read(MEASURED / "lab_bridge/test-01.npz").crop(10, 145)).warnings)
+    assert {name: round(late_ms / 5) for name, (late_ms, _) in found.items() if abs(late_ms) > 1} == {
+        "ch5": -1,
+        "ch6": -1,
+    }

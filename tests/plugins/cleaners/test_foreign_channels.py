@@ -30,6 +30,13 @@ def test_a_channel_from_a_twin_structure():
     assert cleaned(np.c_[chain.ambient(), chain.ambient(seed=1)[:, 4]]).signals.foreign == (5,)
 
 
+def test_a_slow_foreign_channel_is_left_out():
+    wind = np.interp(np.arange(30_000) / 10, np.arange(3001), np.random.default_rng(1).standard_normal(3001))
+    found = Engine(lazy=True).clean(Record(np.c_[chain.ambient(), wind], chain.FS))
+    assert found.kept.tolist() == [True] * 5 + [False] and not found.signals.foreign
+    assert len(found.warnings) == 1 and "'ch6': slower" in found.warnings[0]
+
+
 def test_positions_are_those_in_the_signals(two_structures):
     values = two_structures[:, :6] * [1, np.nan, 1, 1, 1, 1]
     record = Record(values, chain.FS, ground_channels=[0])
@@ -56,5 +63,6 @@ def test_the_only_sensor_of_its_direction(two_structures, told):
 
 @needs_measurements
 def test_guanhe():
-    found = Engine(lazy=True).clean(modalfw.read(MEASURED / "guanhe/deck.npz"))
-    assert 10 in found.signals.foreign and "'ch11'" in found.warnings[-1]
+    result = modalfw.identify(modalfw.read(MEASURED / "guanhe/deck.npz"))
+    assert any("'ch11'" in warning and "no motion in common" in warning for warning in result.warnings)
+    assert any(mode.frequency_hz == pytest.approx(1.56, rel=0.01) for mode in result.modes)

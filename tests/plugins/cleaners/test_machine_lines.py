@@ -63,7 +63,8 @@ def test_a_load_that_repeats_leaves_its_comb():
 
 @needs_measurements
 def test_hammer():
-    assert not clean(modalfw.read(MEASURED / "hammer/blow.npz")).harmonics_hz
+    result = modalfw.identify(modalfw.read(MEASURED / "hammer/blow.npz"))
+    assert frequencies(result) == pytest.approx([34.06, 212.09, 579.1], rel=0.001)
 
 
 @needs_measurements

@@ -25,10 +25,9 @@ from modalfw_plugins.cleaners.standard.tones import find_tones
 
 _MAX_OWN_GAPS = 0.25  # chosen: of the record; a long gap in one channel costs all channels that stretch
 _DITHER = 3e-6  # chosen: of a channel's size; it hides the patterns of rounding, and no sensor is so quiet
-_FOREIGN = "no motion in common with the other channels, as of a loose sensor or another structure"
+_FOREIGN = "no motion in common with the other channels, so it may be noise or come from another structure"
+_UNWANTED = "slower than the other channels, with no motion in common with them"
 _LISTED = 3  # chosen: stretches named in one warning
-
-Changes = list[tuple[str, str]]  # a channel's name, and what was found or done there
 
 
 class StandardCleaner:
@@ -36,13 +35,16 @@ class StandardCleaner:
         return clean(record)
 
 
-def clean(record: Record) -> Cleaned:
-    """Prepare a record for the decomposer, and say in `warnings` what was changed."""
+def clean(record: Record, unwanted: Sequence[str] = ()) -> Cleaned:
+    """Prepare a record for the decomposer, and say in `warnings` what was changed. `unwanted` channels are left out."""
     fs, (length, count) = record.fs, record.acceleration.shape
     require_length(length, fs, "The record has")
     rows = np.empty((count, length), np.float32)  # each of unit size, until they are put on one scale
     channels = list(map(prepare_channel, record.acceleration.T, rows))
-    faults = _faults(channels)
+    faults = [
+        _UNWANTED if name in unwanted else why
+        for name, why in zip(record.channel_names, _faults(channels), strict=True)
+    ]
     kept = np.array([fault is None for fault in faults])
     if not kept.any():
         raise InputError(f"No channel holds vibration: {record.channel_names[0]!r}, for one, is {faults[0]}.")
@@ -52,7 +54,8 @@ def clean(record: Record) -> Cleaned:
     changes += [(name, line) for name, own in zip(names, channels, strict=True) for line in _repairs(own, fs)]
 
     missing = fill_gaps(rows, channels, fs)
-    changes += _remove_images(rows, channels, names, fs)
+    slow = _remove_images(rows, channels)
+    changes += [(names[at], _slowness(fs * share)) for at, share in slow.items()]
 
     conversion = to_acceleration(record.units or [""] * count)
     sizes = conversion.factors[kept] * [channel.size for channel in channels]
@@ -70,6 +73,8 @@ def clean(record: Record) -> Cleaned:
 
     on_structure = np.flatnonzero(~np.isin(np.flatnonzero(kept), record.ground_channels)).tolist()
     foreign = [at for at in foreign_channels(survey, sensor_directions(record)[kept]) if at in on_structure]
+    if others := [names[at] for at in foreign if at in slow]:  # they measure something else, such as the wind
+        return clean(record, [*unwanted, *others])
     changes += [(names[at], _FOREIGN) for at in foreign]
     if tones := find_tones(survey):
         remove_tones(rows, tones, signals.missing)
@@ -112,14 +117,18 @@ def _repairs(channel: Channel, fs: float) -> list[str]:
     return lines
 
 
-def _remove_images(rows: np.ndarray, channels: list[Channel], names: Sequence[str], fs: float) -> Changes:
-    changes = []
-    for row, channel, name, share in zip(rows, channels, names, interpolated_shares(rows), strict=True):
-        if (share := channel.fresh_share if channel.fresh_share < 1 else share) < 1:
-            row[:] = without_images(row, share)
-            rate, top = fs * share, KEPT_BAND * fs * share
-            changes.append((name, f"only {rate:.3g} new values a second, so nothing is seen there above {top:.3g} Hz"))
-    return changes
+def _remove_images(rows: np.ndarray, channels: list[Channel]) -> dict[int, float]:
+    """Returns the share of new values in each row that has fewer."""
+    held = np.array([channel.fresh_share for channel in channels])
+    shares = np.where(held < 1, held, interpolated_shares(rows))
+    slow = {at: share for at, share in enumerate(shares.tolist()) if share < 1}
+    for at, share in slow.items():
+        rows[at] = without_images(rows[at], share)
+    return slow
+
+
+def _slowness(rate: float) -> str:
+    return f"only {rate:.3g} new values a second, so nothing is seen there above {KEPT_BAND * rate:.3g} Hz"
 
 
 def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], fs: float) -> float:
@@ -142,8 +151,8 @@ def _dither(length: int) -> np.ndarray:
     return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
 
 
-def _worded(changes: Changes) -> list[str]:
-    """One warning for all the channels with the same change."""
+def _worded(changes: list[tuple[str, str]]) -> list[str]:
+    """One warning for all the named channels with the same change."""
     affected = defaultdict(list)
     for name, change in changes:
         affected[change].append(repr(name))

@@ -133,7 +133,9 @@ def _fitted(peaks: Peaks) -> np.ndarray:
         group, size = [pending.pop(0)], 0
         while len(group) > size:  # one that fails may yet join through another
             size = len(group)
-            for channel in peaks.partners(group[0], np.array(pending, int), len(pending) if size > 1 else None).tolist():
+            for channel in peaks.partners(
+                group[0], np.array(pending, int), len(pending) if size > 1 else None
+            ).tolist():
                 if place(channel, group):
                     group.append(channel)
                     pending.remove(channel)

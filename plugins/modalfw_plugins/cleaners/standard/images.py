@@ -14,7 +14,8 @@ _MOST_FACTOR = 32  # tuned: a slower rate leaves too few bins of the stretch to 
 _LINE = 0.2  # tuned: height of a line over the mean square; noise reaches 0.1
 _LOBE = np.arange(-3, 4)  # derived: bins of a line under the square of a Hann window
 _LINE_OVER_MEDIAN = 4.0  # derived: a Rayleigh variable exceeds this once in 2^16
-_MIRRORED = 0.7  # tuned: coherence of a band with its mirror image
+_WEAKER = 0.7  # chosen: the most that interpolation leaves of an image's amplitude
+_MIRRORED = 0.6  # tuned, also on real records: coherence of a band with its mirror image
 _SAME_RATE = 0.01  # chosen
 _ROLL_OFF = 0.1  # chosen: share of the kept band over which it fades out
 KEPT_BAND = (1 - _ROLL_OFF) / 2  # of the rate of new values
@@ -58,8 +59,10 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
 def _mirroring(stretches: np.ndarray, rate: float) -> float:
     """The mean coherence of the band under half of `rate`, in bins, with its mirror image."""
     size, band = stretches.shape[1], slice(1, int(rate / 2))
-    shifted = stretches * np.exp(2j * np.pi * rate * np.arange(size) / size)
-    return float(np.abs(_flattened(fft.fft(stretches) * fft.fft(shifted).conj())[:, band].mean(1)).mean())
+    own, images = fft.fft([stretches, stretches * np.exp(2j * np.pi * rate * np.arange(size) / size)])[..., band]
+    if np.linalg.norm(images) > _WEAKER * np.linalg.norm(own):
+        return 0.0
+    return float(np.abs(_flattened(own * images.conj()).mean(1)).mean())
 
 
 def _flattened(spectrum: np.ndarray) -> np.ndarray:
