@@ -52,8 +52,10 @@ class OnCluster:
     warn: Callable[[str], None]
 
     def __post_init__(self) -> None:
-        if not find_spec("distributed"):
-            raise InputError('--workers and --scheduler need Dask; install the extra with pip install ".[cluster]".')
+        if not (find_spec("distributed") and (self.scheduler or find_spec("cryptography"))):
+            raise InputError(
+                '--workers and --scheduler need Dask and cryptography; install the extra with pip install ".[cluster]".'
+            )
 
     def __call__(self, job: Job, tasks: Iterator[Task]) -> Generator[Outcome, None, None]:
         packed = pickle.dumps(replace(job, threads=job.threads or 1))
@@ -71,11 +73,12 @@ class OnCluster:
             stack.callback(logging.disable, logging.root.manager.disable)
             logging.disable()  # what goes wrong is told in one line instead
             try:
-                address = self.scheduler or stack.enter_context(
+                cluster = self.scheduler or stack.enter_context(
                     LocalCluster(
                         n_workers=min(self.workers or 1, self.records),
                         threads_per_worker=1,
                         host=_LOOPBACK,
+                        security=True,  # TLS with a key of this run's own, since other users share loopback
                         dashboard_address=None,
                         scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
                         memory_limit=0,  # so a large record is never paused, and nothing is spilled to disk
@@ -84,7 +87,7 @@ class OnCluster:
                         silence_logs=logging.CRITICAL + 1,
                     )
                 )
-                client = stack.enter_context(Client(address, timeout=_CONNECT_S, set_as_default=False))
+                client = stack.enter_context(Client(cluster, timeout=_CONNECT_S, set_as_default=False))
             except Exception as error:  # Dask raises many types for an address that is wrong
                 what = f"reach a Dask scheduler at {self.scheduler}" if self.scheduler else "start the workers"
                 raise ClusterError(f"Cannot {what}: {describe(error)[:200]}") from error

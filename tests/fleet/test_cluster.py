@@ -4,7 +4,9 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
+import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -14,8 +16,9 @@ import pytest
 from helpers import chain
 from helpers.processes import PATIENCE_S, eventually, install, listening_hosts, started
 from modalfw import Record
+from modalfw.fleet.cluster import OnCluster
 
-pytest.importorskip("distributed", reason="needs the cluster extra")
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
 # The first process to take a record at 51 Hz says so and hangs. A record at 52 Hz kills whoever takes it.
 PLUGIN = """
@@ -46,7 +49,7 @@ def fleet(tmp_path):
         Record(chain.ambient(40, seed), 51 if seed == 9 else 50).save(tmp_path / "in" / f"{seed:02}.npz")
     (tmp_path / "in" / "03.npz").write_text("?")
     held = tmp_path / "held"
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "HELD": str(held)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), *sys.path]), "HELD": str(held)}
 
     def start(arguments):
         return started("modalfw", f"{LINE} {arguments}", cwd=tmp_path, env=env)
@@ -97,6 +100,29 @@ def test_local_workers_use_loopback_die_with_the_command_and_are_resumed(fleet):
     assert f"Wrote {15 - finished} result" in fleet.run("--out out").out
     assert fleet.run("--out serial").status == 1
     assert fleet.files("out") == fleet.files("serial")
+
+
+def test_local_workers_refuse_a_client_without_their_key():
+    with OnCluster(1, None, 1, print)._client() as own:
+        assert own.submit(abs, -2).result() == 2
+        cluster = own.cluster
+        nannies = [nanny.address for nanny in cluster.workers.values()]
+        addresses = [cluster.scheduler_address, *nannies, *own.nthreads()]
+        assert len(addresses) == 3 and all(address.startswith("tls://127.0.0.1:") for address in addresses)
+
+        async def ask(address, **connection):
+            async with distributed.rpc(address, timeout=1, connection_args=connection) as server:
+                return await server.identity()
+
+        no_key = ssl.create_default_context(cadata=cluster.security.tls_ca_file)
+        no_key.check_hostname = False
+        no_key.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        for address in addresses:
+            assert own.sync(ask, address, **cluster.security.get_connection_args("client"))["type"]
+            with pytest.raises(OSError):
+                own.sync(ask, address, ssl_context=no_key)
+            with pytest.raises(OSError):
+                own.sync(ask, address.replace("tls:", "tcp:"))
 
 
 def test_a_record_that_kills_its_workers_fails_alone(fleet):
