@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import counted, figure, say, table
+from modalfw.cli.storing import store_apart
 
 if TYPE_CHECKING:
     from modalfw.data.mode import Mode
@@ -28,7 +30,8 @@ def demo(
     """Identify a simulated structure, compare with its true modes, and write a report."""
     from modalfw.base.atomic_files import make_folder
     from modalfw.base.threads import limited_threads
-    from modalfw.report.outputs import write_outputs
+    from modalfw.report.outputs import Place
+    from modalfw.report.replacing import Origin
     from modalfw.simulation import match, simulate
 
     engine = shared.start_engine(
@@ -45,7 +48,9 @@ def demo(
             seed, structure=structure, load=load, sensors=10, first_hz=2.0, modes=5, duration_s=600, noise=0.05, fs=100
         )
         result = engine.identify(record)
-        (report,) = write_outputs(result, make_folder(out) / f"{record.name}.json", ["report"])
+        place = Place(make_folder(out), record.name)
+        if error := store_apart(result, Origin([["demo"]]), place, ("report",), False).error:
+            raise InputError(error)
     modes = result.modes
     matched = match(truth, modes)
     expected = [index for index, excited in enumerate(truth.excited) if excited or index in matched]
@@ -61,7 +66,7 @@ def demo(
         ),
         "",
         f"Found {len(matched)} of {counted(len(expected), 'excited mode')}, and {len(spurious)} spurious.",
-        f"Open the report in a browser: {report.resolve()}",
+        f"Open the report in a browser: {place.output('report').resolve()}",
     )
 
 

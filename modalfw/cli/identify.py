@@ -11,7 +11,8 @@ from modalfw.cli.briefs import headline, mode_lines
 from modalfw.cli.output import counted, finish, say, warn
 from modalfw.cli.progress import Counter
 from modalfw.cli.results import Exports, Report
-from modalfw.report.outputs import output_kinds
+from modalfw.cli.storing import tell_removed
+from modalfw.report.outputs import RESPONSES, output_kinds
 
 if TYPE_CHECKING:
     from modalfw.cli.inputs import Inputs
@@ -28,6 +29,7 @@ def identify(
     fs: shared.Rate = None,
     channels: shared.Channels = None,
     ground: shared.Ground = None,
+    join: Annotated[bool, typer.Option("--join", help="The inputs are channels of one record.")] = False,
     band: shared.Band = None,
     cleaner: shared.CleanerName = None,
     imputer: shared.ImputerName = None,
@@ -48,14 +50,17 @@ def identify(
     """Find the modes in each record."""
     from modalfw.base.atomic_files import make_folder
     from modalfw.cli.inputs import Inputs
-    from modalfw.fleet.job import RESPONSES, Job
+    from modalfw.cli.series import in_natural_order
+    from modalfw.fleet.job import Job
+    from modalfw.fleet.output_names import Input
     from modalfw.fleet.run import Run
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
     inputs = Inputs(paths, fs, geometry, options, channels, ground)
-    if not inputs.files:
+    if not inputs.files or (join and inputs.failed):
         finish(0, len(inputs.failed))
-    runner = _runner(workers, scheduler, len(inputs.files))
+    records = [Input.joined(in_natural_order(inputs.files))] if join else [Input(file, [file]) for file in inputs.files]
+    runner = _runner(workers, scheduler, len(records))
     engine = shared.start_engine(
         options,
         cleaner=cleaner,
@@ -69,11 +74,11 @@ def identify(
         lazy=True,
     )
     asked = (*outputs, RESPONSES) if responses else outputs
-    run = Run(Job(engine, inputs.reading, threads), inputs.files, inputs.protected, make_folder(out), asked, redo)
-    with Counter("records", len(inputs), len(inputs) > _MOST_SHOWN) as counter:
+    run = Run(Job(engine, inputs.reading, threads), records, inputs.protected, make_folder(out), asked, redo)
+    with Counter("records", len(records), len(records) > _MOST_SHOWN) as counter:
         told = _Narrator(run, inputs, counter)
         summary = run.complete(runner, told.tell)
-    if len(inputs) > 1 or (told.done and inputs.failed):
+    if len(records) > 1 or (told.done and inputs.failed):
         told.conclude(summary)
     finish(told.done, len(inputs.failed))
 
@@ -87,12 +92,13 @@ class _Narrator:
 
     def tell(self, outcome: "Outcome") -> None:
         task, brief = outcome.task, outcome.brief
-        file, result = self._run.files[task.index], self._run.names.result(task.name)
-        if brief and not task.stored and task.name != file.stem:
-            warn(f"{file}: the name {file.stem}.json is taken by another file, so its result is {result.name}.")
-        if brief and len(self._inputs) <= _MOST_SHOWN:
+        one, place = self._run.inputs[task.index], self._run.names.place(task.name)
+        file, result = one.label, place.result
+        if brief and not task.stored and task.name != one.name:
+            warn(f"{file}: the name {one.name}.json is taken by another file, so its result is {result.name}.")
+        if brief and len(self._run.inputs) <= _MOST_SHOWN:
             say(f"{file}: {headline(brief)}{', unchanged' * bool(task.stored)} -> {result}", *mode_lines(brief))
-            say(*(f"  also wrote {self._run.path(task.name, kind)}" for kind in outcome.outputs))
+            say(*(f"  also wrote {place.output(kind)}" for kind in outcome.outputs.contents))
             for warning in brief.warnings:
                 warn(f"{file}: {warning}")
         if outcome.error:
@@ -100,6 +106,7 @@ class _Narrator:
         else:
             self.done += 1
             self._kept += bool(task.stored)
+        tell_removed(outcome.removed)
         self._warned += bool(brief and brief.warnings)
         self._counter.advance()
 

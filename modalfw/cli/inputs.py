@@ -10,7 +10,7 @@ from modalfw.base.errors import InputError
 from modalfw.cli.output import EXPECTED_ERRORS, complain, counted, say
 from modalfw.data.record import Record
 from modalfw.fleet.summary import is_summary
-from modalfw.io.read import Reading, read_geometry
+from modalfw.io.read import Reading, read_geometry, reader_suffix
 from modalfw.registry import installed_plugins
 
 
@@ -63,7 +63,7 @@ class Inputs:
         suffixes = installed_plugins().offers["reader"]
         files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir())
         files = [file for file in files if file.resolve() != self._geometry_file and not is_summary(file)]
-        records = [file for file in files if file.suffix.lower() in suffixes and not _is_prose(file)]
+        records = [file for file in files if reader_suffix(file) and not _is_prose(file)]
         if not records:
             raise InputError(f"The folder holds no record: no {', '.join(sorted(suffixes))} file.")
         if others := sorted({*files} - {*records}):

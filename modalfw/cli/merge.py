@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.briefs import headline, mode_lines
 from modalfw.cli.output import finish, say, warn
 from modalfw.cli.results import Exports, Report
-from modalfw.report.outputs import output_kinds, write_outputs
+from modalfw.cli.storing import store, tell_written
+from modalfw.report.outputs import Place, output_kinds
+from modalfw.report.replacing import Origin, as_source, files_of, relative
 
 
 def merge(
@@ -37,24 +38,31 @@ def merge(
     report: Report = False,
     export: Exports = None,
     threads: shared.Threads = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a merged.json that is reviewed, or another survey's.")
+    ] = False,
 ) -> None:
     """Join roving setups through the sensors that they share."""
     from modalfw.base.atomic_files import make_folder
     from modalfw.base.threads import limited_threads, threads_for
     from modalfw.cli.inputs import Inputs
-    from modalfw.cli.series import is_stored, with_results
+    from modalfw.cli.series import with_results
     from modalfw.data.result import Result
     from modalfw.fleet.brief import Brief
+    from modalfw.pipeline.input_marks import content_digest
     from modalfw.studies import merging
+    from modalfw.studies.measurements import is_stored
 
     options, outputs, target = shared.plugin_options(option), output_kinds(report, export), out / "merged.json"
     inputs = Inputs(with_results(paths, target), fs, geometry, options, channels, ground)
-    if target.exists() and not _is_merged(target):
-        raise InputError(f"{target} was not written by merge; move it, or choose another --out.")
-    given = {path.resolve() for path in (*paths, geometry) if path}
-    if target.resolve() in given:
-        raise InputError(f"{target} is an input, and would be replaced; choose another --out.")
-    files = [file for file in inputs.files if not (geometry and file.resolve() == geometry.resolve())]
+    place = Place(out, target.stem, inputs.protected)
+    place.check(Origin([]), overwrite)  # before any work, as far as it does not depend on the setups
+    files: dict[str | Path, Path] = {}
+    for file in inputs.files:
+        if geometry and file.resolve() == geometry.resolve():
+            continue
+        if (first := files.setdefault(content_digest(file) or file, file)) != file:
+            warn(f"{file} is a copy of {first}, and is left out.")
     if not files:
         finish(0, len(inputs.failed))
     engine = shared.start_engine(
@@ -72,38 +80,33 @@ def merge(
 
     def identified(file: Path) -> Result:
         if is_stored(file):
-            return Result.load(file)
-        record = inputs.read(file)
-        with limited_threads(threads or threads_for(record.acceleration.size)):
-            return replace(engine.identify(record), record=None)
+            result = Result.load(file)
+            sources = [file.parent / name for name in files_of(result.source)] or [file]
+        else:
+            record, sources = inputs.read(file), [file]
+            with limited_threads(threads or threads_for(record.acceleration.size)):
+                result = engine.identify(record)
+        named = as_source([relative(source, out) for source in sources])
+        return replace(result, record=None, source={**result.source, **named})
 
     setups = []
-    for file in files:
+    for file in files.values():
         try:
             setups.append(identified(file))
         except Exception as error:  # whatever one record does, the rest go on
             inputs.fail(file, error)
-    if len(setups) < 2:
+    if len(setups) < 2 and inputs.failed:
         finish(0, len(inputs.failed))
     with limited_threads(threads or 1):
         result = merging.merge(setups, geometry=inputs.reading.arguments["geometry"], engine=engine)
         lost = tuple(f"{path.name} could not be used, and is left out." for path in sorted(inputs.failed))
         result = replace(result, warnings=lost + result.warnings)
-        result.save(target)
+        written = store(result, place, outputs, overwrite)
         brief, sensors = Brief.of(result.to_dict()), result.extra["sensors"]
         references = sum(sensor["reference"] for sensor in sensors)
         subject = f"{len(setups)} setups, {len(sensors)} sensors, {references} shared"
         say(f"{subject}: {headline(brief)} -> {target}", *mode_lines(brief))
         for warning in result.warnings:
             warn(warning)
-        say(*(f"  also wrote {path}" for path in write_outputs(result, target, outputs)))
+        tell_written("  also wrote ", place, written)
     finish(len(setups), len(inputs.failed))
-
-
-def _is_merged(path: Path) -> bool:
-    from modalfw.data.result import Result
-
-    try:
-        return "setups" in Result.load(path).extra
-    except InputError:
-        return False

@@ -11,6 +11,7 @@ import typer
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import EXPECTED_ERRORS, finish, say, table
+from modalfw.report.replacing import check_replaceable
 
 if TYPE_CHECKING:
     from modalfw.cli.inputs import Inputs
@@ -68,6 +69,7 @@ def profile(
     if trace:
         if trace.is_dir() or trace.resolve() in inputs.protected:
             raise InputError(f"The trace cannot replace {trace}, which is a folder or an input.")
+        check_replaceable(trace, "trace")
         make_folder(trace.parent)
     engine = None
     if paths:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,9 @@ import typer
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import complain, counted, finish, say, warn
-from modalfw.report.outputs import EXPORTS, output_kinds, write_outputs
+from modalfw.cli.storing import store, store_apart, tell_written
+from modalfw.report.outputs import EXPORTS, RESPONSES, Outputs, Place, output_kinds
+from modalfw.report.replacing import Origin, as_source, files_of, relative
 
 if TYPE_CHECKING:
     from modalfw.data.result import Result
@@ -21,7 +24,11 @@ Report = Annotated[bool, typer.Option("--report", help="Also write NAME.html, wh
 Exports = Annotated[list[str] | None, typer.Option(metavar="FORMAT", help=f"Also write to DIR/exports: {_FORMATS}")]
 _Results = Annotated[list[Path], typer.Argument(metavar="RESULT", help="Stored results, or folders of them.")]
 _Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the folder of each result.")]
-_RecordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The result's record, if it has moved.")]
+_RecordFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The result's record, or the folder of joined files, if it has moved."),
+]
+_Overwrite = Annotated[bool, typer.Option("--overwrite", help="Also replace those of a review, or of another record.")]
 _NoSignals = Annotated[bool, typer.Option("--no-signals", help="Report without the record.")]
 
 
@@ -31,6 +38,7 @@ def report(
     record: _RecordFile = None,
     no_signals: _NoSignals = False,
     option: shared.PluginOptions = None,
+    overwrite: _Overwrite = False,
 ) -> None:
     """Write the HTML report of stored results."""
     from modalfw.base.threads import limited_threads
@@ -39,14 +47,17 @@ def report(
         return result if no_signals else _with_record(result, path, record, option)
 
     with limited_threads(1):
-        _write_each(paths, out, ("report",), prepared)
+        _write_each(paths, out, ("report",), overwrite, prepared)
 
 
 def export(
-    paths: _Results, to: Annotated[list[str], typer.Option(metavar="FORMAT", help=_FORMATS)], out: _Out = None
+    paths: _Results,
+    to: Annotated[list[str], typer.Option(metavar="FORMAT", help=_FORMATS)],
+    out: _Out = None,
+    overwrite: _Overwrite = False,
 ) -> None:
     """Write stored results as CSV or UFF 55."""
-    _write_each(paths, out, output_kinds(False, to), lambda result, _: result)
+    _write_each(paths, out, output_kinds(False, to), overwrite, lambda result, _: result)
 
 
 def review(
@@ -70,10 +81,10 @@ def review(
     from modalfw.data.result import Result
     from modalfw.pipeline.review import engine_of, pick
 
-    kinds, result, target = output_kinds(report, export), Result.load(path), out / f"{path.stem}.json"
+    kinds, result, place = output_kinds(report, export), Result.load(path), Place(out, path.stem)
     if not drop and not accept:
         raise InputError("Name a mode with --drop HZ, or a rejected candidate with --accept HZ.")
-    _check_target(target, path, overwrite)
+    _check_target(place.result, path, overwrite)
     # Both lists mean the result as it was given, whatever the other changes.
     candidates = dict.fromkeys(pick(hz, result.rejected, "rejected candidate") for hz in accept or ())
     reviewed = result
@@ -82,20 +93,22 @@ def review(
     estimating = any(candidate.mode is None for candidate in candidates)
     if estimating or (report and not no_signals):
         reviewed = _with_record(reviewed, path, record, option)
+    elif {"report", RESPONSES} & {*place.present()} and not no_signals:
+        with suppress(InputError):  # without it, the earlier outputs are refreshed as far as they can be
+            reviewed = _with_record(reviewed, path, record, option)
     engine = engine_of(result, model) if estimating and reviewed.record else None
-    if file := record or _record_file(result, path):
-        relative = Path(os.path.relpath(file.resolve(), out.resolve())).as_posix()
-        reviewed = replace(reviewed, source={**result.source, "file": relative})
+    named = as_source([relative(file, out) for file in _record_files(result, path, record)])
+    reviewed = replace(reviewed, source={**result.source, **named})
     with limited_threads(1):
         for candidate in candidates:
             reviewed = reviewed.accept(candidate, note, engine=engine)
-        reviewed.save(target)
+        written = store(reviewed, place, kinds, overwrite)
         for choice in reviewed.review[len(result.review) :]:
             say(f"{'Dropped' if choice['action'] == 'drop' else 'Accepted'} {choice['frequency_hz']:.5g} Hz.")
         for warning in reviewed.warnings[len(result.warnings) :]:
             warn(warning)
-        say(f"{path}: {counted(len(reviewed.modes), 'mode')} -> {target}")
-        say(*(f"{path} -> {written}" for written in write_outputs(reviewed, target, kinds)))
+        say(f"{path}: {counted(len(reviewed.modes), 'mode')} -> {place.result}")
+        tell_written(f"{path} -> ", place, written)
 
 
 def _check_target(target: Path, given: Path, overwrite: bool) -> None:
@@ -112,7 +125,11 @@ def _check_target(target: Path, given: Path, overwrite: bool) -> None:
 
 
 def _write_each(
-    paths: list[Path], out: Path | None, kinds: tuple[str, ...], prepared: Callable[["Result", Path], "Result"]
+    paths: list[Path],
+    out: Path | None,
+    kinds: tuple[str, ...],
+    overwrite: bool,
+    prepared: Callable[["Result", Path], "Result"],
 ) -> None:
     from modalfw.data.result import Result
 
@@ -125,31 +142,37 @@ def _write_each(
     for file in files:
         try:
             result = prepared(Result.load(file), file)
-            beside = (out or file.parent) / file.name
-            if (other := taken.setdefault(str(beside.resolve().with_suffix("")).casefold(), file)) != file:
+            place = Place(out or file.parent, file.stem)
+            if (other := taken.setdefault(str(place.folder.resolve() / place.name).casefold(), file)) != file:
                 raise InputError(f"Its output would replace that of {other}; leave out --out.")
-            if beside.exists() and not beside.samefile(file):
-                raise InputError(f"Its output would pass for that of {beside}; give another --out.")
-            say(*(f"{file} -> {written}" for written in write_outputs(result, beside, kinds)))
+            origin = Origin.of(result.to_dict(), relative(file.parent, place.folder))
+            if place.result.exists() and place.result.samefile(file):
+                if "report" in kinds and place.has_reviewed_report():
+                    place.check(origin, overwrite)
+                place.add(written := Outputs.of(result, kinds))
+            else:
+                written = store_apart(result, origin, place, kinds, overwrite)
+            tell_written(f"{file} -> ", place, written)
             done += 1
         except Exception as error:  # whatever one result does, the rest go on
             complain(error, None if str(file) in str(error) else file)
     finish(done, len(files) - done)
 
 
-def _record_file(result: "Result", stored: Path) -> Path | None:
-    named = result.source.get("file")
-    return Path(os.path.normpath(stored.resolve().parent / named)) if named else None
+def _record_files(result: "Result", stored: Path, given: Path | None) -> list[Path]:
+    named = [Path(os.path.normpath(stored.resolve().parent / name)) for name in files_of(result.source)]
+    if given and named[1:]:
+        return [given / file.relative_to(os.path.commonpath(named)) for file in named]
+    return [given] if given else named
 
 
 def _with_record(result: "Result", stored: Path, given: Path | None, option: list[str] | None) -> "Result":
     """The result with its record read again, if it names one."""
-    from modalfw.io.read import read_again
+    from modalfw.io.read import read_again, reader_suffix
 
-    file = given or _record_file(result, stored)
-    if file is None:
+    if not (files := _record_files(result, stored, given)):
         return result
-    if not given and not file.exists():
-        raise InputError(f"The record {file} is gone; name it with --record, or report with --no-signals.")
-    record = read_again(file, result.source, shared.plugin_options(option).get(file.suffix.lower()))
+    if not given and (gone := [file for file in files if not file.exists()]):
+        raise InputError(f"The record {gone[0]} is gone; name it with --record, or report with --no-signals.")
+    record = read_again(files, result.source, shared.plugin_options(option).get(reader_suffix(files[0]) or ""))
     return replace(result, record=result.own_record(record))

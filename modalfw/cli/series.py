@@ -4,29 +4,19 @@ from pathlib import Path
 
 from modalfw.data.names import natural_key
 from modalfw.fleet.summary import is_summary
-from modalfw.registry import installed_plugins
-
-
-def is_stored(file: Path) -> bool:
-    return file.suffix.lower() == ".json"
-
-
-def starts_with(file: Path, key: str) -> bool:
-    """Whether this is JSON whose first field is `key`, as in the files that modalfw writes."""
-    if not file.is_file():
-        return False
-    with file.open("rb") as opened:
-        return opened.read(80).lstrip(b"{ \t\r\n").startswith(f'"{key}"'.encode())
+from modalfw.io.read import reader_suffix
+from modalfw.report.replacing import is_own
+from modalfw.studies.measurements import is_stored
 
 
 def with_results(paths: list[Path], own: Path | None = None) -> list[Path]:
     """The paths, with each folder that holds more results than records replaced by those results, other than `own`."""
-    suffixes, listed = installed_plugins().offers["reader"], []
+    listed = []
     for path in paths:
         files = in_natural_order(list(path.glob("[!.]*"))) if path.is_dir() else []
-        results = [file for file in files if is_stored(file) and starts_with(file, "format")]
+        results = [file for file in files if is_stored(file) and is_own(file, "result")]
         results = [file for file in results if own is None or file.resolve() != own.resolve()]
-        records = [file for file in files if file.suffix.lower() in suffixes and not is_summary(file)]
+        records = [file for file in files if reader_suffix(file) and not is_summary(file)]
         listed += results if len(results) > len(records) else [path]
     return listed
 

@@ -52,8 +52,8 @@ def simulate(
             own = seed, index
             record, truth = simulation.paper_truss(own) if preset else simulation.simulate(own, **settings)
             path = make_folder(out) / f"{record.name}.npz"
-            if path.exists() and not overwrite:
-                raise InputError(f"{path} exists; use --overwrite, another --seed or another folder.")
+            for taken in () if overwrite else filter(Path.exists, (path, out / "truth" / path.name)):
+                raise InputError(f"{taken} exists; use --overwrite, another --seed or another folder.")
             truth.save(out / "truth" / path.name)
             record.save(path)
     say(f"Wrote {counted(count, 'record')} to {out}, and their true modes to {out / 'truth'}.")

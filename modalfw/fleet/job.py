@@ -1,15 +1,8 @@
 """The work on one record, which is the same in the command's own process and on a worker."""
 
-import hashlib
-import io
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-
-import numpy as np
 
 from modalfw.base.errors import cause_of
 from modalfw.base.threads import limited_threads, threads_for
@@ -17,21 +10,22 @@ from modalfw.data.result import Result
 from modalfw.fleet.brief import Brief
 from modalfw.io.read import Reading
 from modalfw.pipeline.engine import Engine
-from modalfw.report.outputs import output_path, write_outputs
-
-RESPONSES = "responses"
+from modalfw.pipeline.input_marks import joint_digest
+from modalfw.report.outputs import Outputs, result_bytes
+from modalfw.report.replacing import as_source
 
 
 @dataclass(frozen=True)
 class Task:
     index: int  # among the inputs
-    path: str  # absolute, since a worker has another working folder
-    source: str  # the input as its result names it
+    paths: list[str]  # the record's file, or those to join; absolute, since a worker has another working folder
+    sources: list[str]  # the same, as its result names them
     settings_digest: str
     name: str  # of its outputs
-    outputs: tuple[str, ...]  # the kinds to write beside the result
+    outputs: tuple[str, ...]  # the kinds that were asked for
     size: int  # bytes
     stored: bytes | None = None  # a result that still holds, and only lacks these outputs
+    present: tuple[str, ...] = ()  # the kinds that an earlier result left, which must follow this one
 
 
 @dataclass
@@ -39,8 +33,9 @@ class Outcome:
     task: Task
     result: bytes | None = None  # None if the record failed, or its stored result still holds
     brief: Brief | None = None
-    outputs: dict[str, bytes] = field(default_factory=dict)  # by kind
+    outputs: Outputs = field(default_factory=lambda: Outputs({}))
     error: str | None = None
+    removed: list[Path] = field(default_factory=list)  # what no longer held, and could not be made again
 
 
 @dataclass(frozen=True)
@@ -54,31 +49,18 @@ class Job:
             if with_shapes or kind in ("decomposer", "estimator"):
                 self.engine.stages[kind]
 
-    def settings_digest(self, suffix: str) -> str:
-        """Of all that decides the result of a file with this suffix, apart from its content."""
-        made, suffix = self.engine.produced_by, suffix.lower()
-        reader = self.engine.registry.offers["reader"].get(suffix)
-        settings = {
-            "modalfw": made["versions"]["modalfw"],
-            "plugins": made["plugins"],
-            "engine": {key: value for key, value in made["settings"].items() if key != "device"},
-            "reader": reader and [reader.provider, reader.version, self.reading.options.get(suffix)],
-            "reading": _plain(self.reading.arguments),
-        }
-        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
-
     def run(self, task: Task) -> Outcome:
         outcome = Outcome(task)
         try:
             self._fill(outcome)
         except (Exception, SystemExit) as error:  # whatever one record does, the rest go on
-            outcome.error = cause_of(error).removeprefix(f"{task.path}: ")
+            outcome.error = cause_of(error) if task.paths[1:] else cause_of(error).removeprefix(f"{task.paths[0]}: ")
         return outcome
 
     def _fill(self, outcome: Outcome) -> None:
-        task, path = outcome.task, Path(outcome.task.path)
-        digest = content_digest(path)  # first: a file that changes while it is read is then redone next time
-        record = self.reading.read(path, self.engine.registry)
+        task, paths = outcome.task, list(map(Path, outcome.task.paths))
+        digest = joint_digest(paths)  # first: a file that changes while it is read is then redone next time
+        record = self.reading.read(paths, self.engine.registry)
         if not task.stored:
             self.start(with_shapes=bool(record.geometry))  # this may load torch, whose threads are limited next
         with limited_threads(self.threads or threads_for(record.acceleration.size)):
@@ -86,48 +68,10 @@ class Job:
                 result = replace(Result.from_dict(json.loads(task.stored)), record=record)
             else:
                 result = self.engine.identify(record)
-                marks = {"file": task.source, "sha256": digest, "settings_digest": task.settings_digest}
+                marks = as_source(task.sources) | {"sha256": digest, "settings_digest": task.settings_digest}
                 result = replace(result, source={**result.source, **marks})
             stored = result.to_dict()
             if not task.stored:
-                outcome.result = json.dumps(stored, allow_nan=False).encode() + b"\n"
+                outcome.result = result_bytes(stored)
             outcome.brief = Brief.of(stored)
-            for kind in task.outputs:
-                outcome.outputs[kind] = _responses(result) if kind == RESPONSES else _output(result, kind)
-
-
-def content_digest(path: Path) -> str | None:
-    """None for a file that cannot be read; its reader then says why."""
-    try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
-def _output(result: Result, kind: str) -> bytes:
-    with TemporaryDirectory() as folder:
-        beside = Path(folder, "result.json")
-        write_outputs(result, beside, [kind])
-        return output_path(beside, kind).read_bytes()
-
-
-def _responses(result: Result) -> bytes:
-    archive, frequencies = io.BytesIO(), [mode.frequency_hz for mode in result.modes]
-    np.savez(archive, responses=result.responses(), fs=result.source["fs"], frequency_hz=frequencies)
-    return archive.getvalue()
-
-
-def _plain(value: Any) -> Any:
-    """In JSON types. A mapping keeps its order, which in a geometry may be that of the channels."""
-    if isinstance(value, Mapping):
-        return _plain(list(value.items()))
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    if is_dataclass(value):
-        return _plain([getattr(value, part.name) for part in fields(value)])
-    return value if isinstance(value, str | int | float | None) else repr(value)
+            outcome.outputs = Outputs.of(result, task.outputs, task.present)

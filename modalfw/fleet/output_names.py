@@ -1,72 +1,88 @@
-"""Where each input's outputs go, so that none replaces an input, another input's result, or a user's own file."""
+"""A name for each input's result, under which nothing is replaced that must be kept."""
 
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-_OPENING = b'{"format": 1, "source": {'  # of every result
+from modalfw.base.errors import InputError
+from modalfw.io.read import record_name
+from modalfw.report.outputs import Place
+from modalfw.report.replacing import Origin, Protected, as_source, files_of
+
+
+class Input(NamedTuple):
+    """A record's file, or the files that are joined into one."""
+
+    label: Path  # what messages call it
+    files: list[Path]
+
+    @classmethod
+    def joined(cls, files: list[Path]) -> "Input":
+        """Called after the folder that holds them all."""
+        if len(files) == 1:
+            return cls(files[0], files)
+        return cls(Path(os.path.relpath(os.path.commonpath([file.absolute() for file in files]))), files)
+
+    @property
+    def name(self) -> str:
+        return (self.label.resolve().name or "joined") if self.files[1:] else record_name(self.label)
 
 
 class OutputNames:
-    def __init__(self, out: Path, files: list[Path], protected: Collection[Path | None]) -> None:
-        self._out, self._real_out, self._protected = out, out.resolve(), protected
-        self._wanted = Counter(name.casefold() for file in files for name in _plain_names(file))
+    def __init__(self, out: Path, inputs: list[Input], protected: Protected) -> None:
+        self._out, self._protected = out, protected
+        self._wanted = Counter(name.casefold() for one in inputs for name in _plain_names(one))
         self._taken: set[str] = set()
 
-    def result(self, name: str) -> Path:
-        return self._out / f"{name}.json"
+    def place(self, name: str) -> Place:
+        return Place(self._out, name, self._protected)
 
-    def responses(self, name: str) -> Path:
-        return self._out / "responses" / f"{name}.npz"
+    def claim(self, one: Input, sources: list[str], holds: Callable[[dict], bool]) -> tuple[str, bytes | None]:
+        """The name for the input's outputs, and its stored result if that one's `source` still `holds`.
 
-    def source(self, file: Path) -> str:
-        """The input as its result names it: relative to the output folder."""
-        return os.path.relpath(os.path.realpath(file), self._real_out).replace(os.sep, "/")
-
-    def claim(self, file: Path, source: str, holds: Callable[[dict], bool]) -> tuple[str, bytes | None]:
-        """The name for the file's outputs, and its stored result if that one's `source` still `holds`.
-
-        The name is the file's stem if that is free; otherwise with its suffix, its folder, or a number.
+        The name is the record's if that is free; otherwise with its suffix, its folder, or a number.
         """
-        for name in self._candidates(file):
-            paths = self.result(name), self.responses(name)
-            if name.casefold() in self._taken or any(p.exists() and p.resolve() in self._protected for p in paths):
+        for name in self._candidates(one):
+            place = self.place(name)
+            if name.casefold() in self._taken or place.holds_an_input():
                 continue
-            owner, stored = _stored(paths[0], source, holds)
-            if owner == "this" or (owner == "none" and self._wanted.get(name.casefold(), 1) == 1):
-                self._taken.add(name.casefold())
-                return name, stored
+            source, stored = stored_source(place)
+            if not (files_of(source) == sources and holds(source)):
+                stored, shared = None, self._wanted.get(name.casefold(), 1) > 1
+                if (shared and not source) or objection(place, sources):
+                    continue
+            self._taken.add(name.casefold())
+            return name, stored
         raise AssertionError("there is no end to the candidates")
 
-    def _candidates(self, file: Path) -> Iterator[str]:
-        yield file.stem
-        yield from _plain_names(file)[1:]
-        yield from (
-            f"{file.stem}-{number}" for number in count(1) if f"{file.stem}-{number}".casefold() not in self._wanted
-        )
+    def _candidates(self, one: Input) -> Iterator[str]:
+        yield from _plain_names(one)
+        numbered = (f"{one.name}-{number}" for number in count(1))
+        yield from (name for name in numbered if name.casefold() not in self._wanted)
 
 
-def _stored(path: Path, source: str, holds: Callable[[dict], bool]) -> tuple[str, bytes | None]:
-    """Whose file this is: "none", "this" input's, or an "other"; and its content if it is a result that holds."""
-    if not path.is_file():
-        return "other" if path.exists() else "none", None
-    content = path.read_bytes()
+def objection(place: Place, sources: list[str]) -> str | None:
+    """Why a new result of these files may not have this place."""
     try:
-        fields = json.loads(content)
-        if fields["source"]["file"] != source:
-            return "other", None
-    except ValueError:  # a result that was cut short, as by a power failure, is nobody's
-        return "none" if _OPENING.startswith(content[: len(_OPENING)]) else "other", None
-    except (KeyError, TypeError):
-        return "other", None
-    if holds(fields["source"]):
-        return "this", content
-    return "other" if fields.get("review") else "this", None  # an engineer's choices are never replaced
+        place.check(Origin.of({"source": as_source(sources)}))
+    except InputError as error:
+        return str(error)
+    return None
 
 
-def _plain_names(file: Path) -> list[str]:
-    folder = os.path.basename(os.path.dirname(os.path.realpath(file)))  # noqa: PTH119, PTH120 (far quicker)
-    return list(dict.fromkeys([file.stem, file.name, f"{folder}-{file.stem}"]))
+def stored_source(place: Place) -> tuple[dict, bytes | None]:
+    """The `source` of the result that is there, if any, and the whole of it."""
+    try:
+        content = place.result.read_bytes()
+        return dict(json.loads(content)["source"]), content
+    except (FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):
+        return {}, None
+
+
+def _plain_names(one: Input) -> list[str]:
+    folder = os.path.basename(os.path.dirname(os.path.realpath(one.label)))  # noqa: PTH119, PTH120 (far quicker)
+    return list(dict.fromkeys([one.name, one.label.name if len(one.files) == 1 else one.name, f"{folder}-{one.name}"]))

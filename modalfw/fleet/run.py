@@ -1,20 +1,25 @@
 """One run of `identify`: which records need work, and storing what comes of each."""
 
+import csv
 import json
-from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from modalfw.base.atomic_files import atomic_write, remove_abandoned
-from modalfw.base.errors import ModalError, cause_of
+from modalfw.base.atomic_files import remove_abandoned
+from modalfw.base.errors import InputError, cause_of
 from modalfw.fleet.brief import Brief
-from modalfw.fleet.job import RESPONSES, Job, Outcome, Task, content_digest
-from modalfw.fleet.output_names import OutputNames
-from modalfw.fleet.summary import Summary
-from modalfw.report.outputs import check_replaceable, is_own, output_path
+from modalfw.fleet.job import Job, Outcome, Task
+from modalfw.fleet.output_names import Input, OutputNames, objection, stored_source
+from modalfw.fleet.summary import Summary, is_summary
+from modalfw.io.read import reader_suffix
+from modalfw.pipeline.input_marks import joint_digest, settings_digest
+from modalfw.report.export import as_text
+from modalfw.report.outputs import Outputs, Place
+from modalfw.report.replacing import Protected, relative
 
 Runner = Callable[[Job, Iterator[Task]], Generator[Outcome, None, None]]
 
@@ -24,90 +29,107 @@ def one_by_one(job: Job, tasks: Iterator[Task]) -> Generator[Outcome, None, None
 
 
 class Run:
-    """`protected` are the resolved paths that no output may replace."""
-
     def __init__(
-        self,
-        job: Job,
-        files: list[Path],
-        protected: Collection[Path | None],
-        out: Path,
-        outputs: tuple[str, ...],
-        redo: bool,
+        self, job: Job, inputs: list[Input], protected: Protected, out: Path, outputs: tuple[str, ...], redo: bool
     ) -> None:
-        self.files, self.out, self.names = files, out, OutputNames(out, files, protected)
+        self.inputs, self.out, self.names = inputs, out, OutputNames(out, inputs, protected)
         self._job, self._protected, self._outputs, self._redo = job, protected, outputs, redo
-        self._settings_digest = cache(job.settings_digest)
+        self._settings_digest = cache(partial(settings_digest, job.engine, job.reading))
+        self._summaries = {path: _listed(path) for path in out.glob("summary*.csv") if is_summary(path)}
 
     def complete(self, runner: Runner, tell: Callable[[Outcome], None]) -> Path | None:
         """`tell` gets each record's outcome, once it is stored. Returns the summary of several records."""
         remove_abandoned(self.out)
         with TemporaryFile(dir=self.out) as spool:
-            summary = Summary(spool, len(self.files))
+            summary = Summary(spool, len(self.inputs))
 
             def settled(outcome: Outcome) -> None:
                 task, brief = outcome.task, outcome.brief
-                result = self.names.result(task.name).name if brief else None
-                summary.add(task.index, self.files[task.index], result, brief, outcome.error)
+                result = self.names.place(task.name).result.name if brief else None
+                summary.add(task.index, self.inputs[task.index].label, result, brief, outcome.error)
                 tell(outcome)
 
             with closing(runner(self._job, self._tasks(settled))) as outcomes:
                 for outcome in outcomes:
-                    self._store(outcome)
+                    try:
+                        self._store(outcome, self.names.place(outcome.task.name))
+                    except (InputError, OSError) as error:
+                        outcome.error, outcome.brief, outcome.outputs = cause_of(error), None, Outputs({})
                     settled(outcome)
-            return summary.save(self.out, self._protected) if len(self.files) > 1 else None
+            return summary.save(self.out, self._protected) if len(self.inputs) > 1 else None
 
     def _tasks(self, settled: Callable[[Outcome], None]) -> Iterator[Task]:
         """The records that need work. The others are `settled` on the way."""
-        for index, file in enumerate(self.files):
+        for index, one in enumerate(self.inputs):
             try:
-                task = self._task(index, file)
+                task = self._task(index, one)
             except OSError as error:  # such as a name that is too long
-                settled(Outcome(Task(index, str(file), "", "", "", (), 0), error=cause_of(error)))
+                settled(Outcome(Task(index, [], [], "", "", (), 0), error=cause_of(error)))
                 continue
             if task.stored and (brief := _brief_of(task.stored)) is None:
-                yield replace(task, stored=None, outputs=self._outputs)
-            elif task.stored and not task.outputs:
+                yield replace(task, stored=None, outputs=self._outputs, present=self.names.place(task.name).present())
+            elif task.stored and not (task.outputs or task.present):
                 settled(Outcome(task, brief=brief))
             else:
                 yield task
 
-    def _task(self, index: int, file: Path) -> Task:
-        source, settings = self.names.source(file), self._settings_digest(file.suffix)
+    def _task(self, index: int, one: Input) -> Task:
+        sources = [relative(file, self.out) for file in one.files]
+        settings = self._settings_digest(tuple(map(reader_suffix, one.files)))
 
         def holds(marks: dict) -> bool:
             same_settings = not self._redo and marks.get("settings_digest") == settings
-            return same_settings and marks.get("sha256", "") == content_digest(file)
+            return same_settings and marks.get("sha256", "") == joint_digest(one.files)
 
-        name, stored = self.names.claim(file, source, holds)
-        outputs = tuple(kind for kind in self._outputs if not (stored and self._is_fresh(name, kind)))
-        size = file.stat().st_size if file.exists() else 0
-        return Task(index, str(file.absolute()), source, settings, name, outputs, size, stored)
+        name, stored = self.names.claim(one, sources, holds)
+        place = self.names.place(name)
+        present = place.present()
+        fresh = [kind for kind in present if stored and not (place.is_stale(kind) and self._may_refresh(place, kind))]
+        asked, present = (tuple(kind for kind in kinds if kind not in fresh) for kinds in (self._outputs, present))
+        size = sum(file.stat().st_size for file in one.files if file.exists())
+        paths = [str(file.absolute()) for file in one.files]
+        return Task(index, paths, sources, settings, name, asked, size, stored, present)
 
-    def path(self, name: str, kind: str) -> Path:
-        return self.names.responses(name) if kind == RESPONSES else output_path(self.names.result(name), kind)
+    @staticmethod
+    def _may_refresh(place: Place, kind: str) -> bool:
+        """Not a reviewed report beside a result without that review."""
+        return kind != "report" or not place.has_reviewed_report() or b'"review": []' not in place.result.read_bytes()
 
-    def _is_fresh(self, name: str, kind: str) -> bool:
-        """Outputs are written after their result, so an older one belongs to an earlier result."""
-        path = self.path(name, kind)
-        newer = path.exists() and path.stat().st_mtime_ns >= self.names.result(name).stat().st_mtime_ns
-        return newer and (kind == RESPONSES or is_own(path, kind))
+    def _store(self, outcome: Outcome, place: Place) -> None:
+        task = outcome.task
+        if outcome.result:
+            if objection(place, task.sources):
+                raise InputError(f"{place.result} was written by another process meanwhile; run the command again.")
+            self._remove_summaries(outcome, place)
+            outcome.removed += map(place.output, place.store(outcome.result, outcome.outputs))
+        elif task.stored:
+            place.add(outcome.outputs)
+        elif self._is_outdated(task, place):
+            self._remove_summaries(outcome, place)
+            outcome.removed += [*map(place.output, place.remove_outputs()), place.result]
+            place.result.unlink()
+        outcome.error = outcome.error or outcome.outputs.error
 
-    def _store(self, outcome: Outcome) -> None:
-        name = outcome.task.name
-        try:
-            if outcome.result:
-                _write(self.names.result(name), outcome.result)
-        except OSError as error:
-            outcome.error, outcome.brief, outcome.outputs = cause_of(error), None, {}
-        for kind, content in list(outcome.outputs.items()):
-            try:
-                if kind != RESPONSES:
-                    check_replaceable(self.path(name, kind), kind)
-                _write(self.path(name, kind), content)
-            except (ModalError, OSError) as error:
-                outcome.error = cause_of(error)
-                del outcome.outputs[kind]
+    @staticmethod
+    def _is_outdated(task: Task, place: Place) -> bool:
+        """Whether the result of an input that now fails is of other content. That of a missing file stays."""
+        now, then = joint_digest(list(map(Path, task.paths))), stored_source(place)[0].get("sha256")
+        return bool(now and then and now != then and not objection(place, task.sources))
+
+    def _remove_summaries(self, outcome: Outcome, place: Place) -> None:
+        """Those that list this record no longer hold. A run of several records ends by writing its own."""
+        names = {as_text(place.result.name), self.inputs[outcome.task.index].label.name}
+        for path in [path for path, listed in self._summaries.items() if listed is None or names & listed]:
+            del self._summaries[path]
+            path.unlink(missing_ok=True)
+            outcome.removed += [path] * (len(self.inputs) == 1)
+
+
+def _listed(summary: Path) -> set[str] | None:
+    """The names of its results, and of the records that have none. None if they cannot be read."""
+    with summary.open(encoding="utf-8", errors="replace", newline="") as file, suppress(csv.Error):
+        return {row["result"] or Path(row["record"]).name for row in csv.DictReader(file)}
+    return None
 
 
 def _brief_of(stored: bytes) -> Brief | None:
@@ -115,8 +137,3 @@ def _brief_of(stored: bytes) -> Brief | None:
         return Brief.of(json.loads(stored))
     except (KeyError, TypeError):  # it was edited
         return None
-
-
-def _write(path: Path, content: bytes) -> None:
-    with atomic_write(path) as file:
-        file.write(content)

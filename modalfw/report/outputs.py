@@ -1,23 +1,31 @@
-"""The report and the exports that go with a stored result. None replaces a file that modalfw did not write."""
+"""A result's place in a folder: NAME.json, and the report, exports and responses that always agree with it."""
 
-from collections.abc import Iterable
+import io
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from modalfw.base.errors import InputError
+from modalfw.base.atomic_files import atomic_write
+from modalfw.base.errors import InputError, ModalError, cause_of
+from modalfw.report.replacing import Origin, Protected, check_replaceable, is_own
 
 if TYPE_CHECKING:
     from modalfw.data.result import Result
 
-# Each kind's place beside NAME.json, and what stands near the start of such a file.
-_KINDS = {
-    "report": ("{}.html", b'<meta name="generator" content="modalfw '),
-    "csv": ("exports/{}.csv", b'"mode","frequency_hz","damping_ratio","frequency_std_hz"'),
-    "shapes-csv": ("exports/shapes/{}.csv", b'"mode","node","frequency_hz","x_m"'),
-    "uff": ("exports/{}.uff", b"\nmodalfw "),
+RESPONSES = "responses"
+EXPORTS = ("csv", "shapes-csv", "uff")
+_PLACES = {
+    "report": "{}.html",
+    "csv": "exports/{}.csv",
+    "shapes-csv": "exports/shapes/{}.csv",
+    "uff": "exports/{}.uff",
+    RESPONSES: "responses/{}.npz",
 }
-EXPORTS = tuple(kind for kind in _KINDS if kind != "report")
-_START = 512  # bytes
+_OPENING = b'{"format": 1, "source": {'  # of every result
+_REVIEWED = b'<ul id="review"'  # in the report of a reviewed result
 
 
 def output_kinds(report: bool, exports: Iterable[str] | None) -> tuple[str, ...]:
@@ -26,34 +34,147 @@ def output_kinds(report: bool, exports: Iterable[str] | None) -> tuple[str, ...]
     for name in asked:
         if name not in EXPORTS:
             raise InputError(f"There is no export format {name!r}; the choices are {', '.join(EXPORTS)}.")
-    return tuple(kind for kind in _KINDS if kind in asked or (report and kind == "report"))
+    return tuple(kind for kind in _PLACES if kind in asked or (report and kind == "report"))
 
 
-def output_path(stored: Path, kind: str) -> Path:
-    """Where an output goes, for the result at `stored`."""
-    return stored.parent / _KINDS[kind][0].format(stored.stem)
+@dataclass
+class Outputs:
+    contents: dict[str, bytes]  # by kind
+    error: str | None = None  # why one that was asked for is missing
+
+    @classmethod
+    def of(cls, result: "Result", asked: Iterable[str], present: Iterable[str] = ()) -> "Outputs":
+        """The kinds that are `asked` for, and those that are `present` as far as this result can give them."""
+        outputs, asked = cls({}), tuple(asked)
+        for kind in dict.fromkeys((*asked, *present)):
+            try:
+                outputs.contents[kind] = _content(result, kind)
+            except ModalError as error:
+                outputs.error = cause_of(error) if kind in asked else outputs.error
+        return outputs
 
 
-def is_own(path: Path, kind: str) -> bool:
-    with path.open("rb") as file:
-        return _KINDS[kind][1] in file.read(_START)
+@dataclass(frozen=True)
+class Place:
+    """One name in a folder stands for one result. Where only its outputs are there, a hidden note says which."""
+
+    folder: Path
+    name: str
+    protected: Protected = ()
+
+    @property
+    def result(self) -> Path:
+        return self.folder / f"{self.name}.json"
+
+    def output(self, kind: str) -> Path:
+        return self.folder / _PLACES[kind].format(self.name)
+
+    def present(self) -> tuple[str, ...]:
+        """The kinds of output here that modalfw wrote."""
+        own = (kind for kind in _PLACES if is_own(self.output(kind), kind))
+        return tuple(kind for kind in own if self.output(kind).resolve() not in self.protected)
+
+    def holds_an_input(self) -> bool:
+        paths = self.result, *map(self.output, _PLACES)
+        return any(path.exists() and path.resolve() in self.protected for path in paths)
+
+    def check(self, new: Origin, overwrite: bool = False) -> None:
+        """Refuse to give this place to a result of that origin, if anything would be lost."""
+        if not self._is_cut_short():
+            check_replaceable(self.result, "result", self.protected)
+        for path, old in () if overwrite else self._origins():
+            if objection := old.objection_to(new):
+                raise InputError(f"{path} {objection}, so it is kept; choose another --out, or use --overwrite.")
+
+    def store(self, result: bytes, outputs: Outputs) -> list[str]:
+        """Put a result here, once `check` has passed. Returns the kinds of output that were removed for good.
+
+        The old outputs go first, so that a process which is killed leaves none that contradicts the result.
+        """
+        old = self.remove_outputs()
+        _write(self.result, result)
+        self.add(outputs)
+        return [kind for kind in old if kind not in outputs.contents]
+
+    def store_apart(self, origin: Origin, digest: str, outputs: Outputs) -> None:
+        """Put here only the outputs of a result that lies elsewhere. Those of an earlier result go."""
+        note = json.dumps({"origin": asdict(origin), "digest": digest}).encode()
+        if not (self._note.is_file() and self._note.read_bytes() == note):
+            self.remove_outputs()
+            _write(self._note, note)
+        self.add(outputs)
+
+    def add(self, outputs: Outputs) -> None:
+        """Write outputs of the result that is here. One that cannot be written becomes their error."""
+        for kind, content in list(outputs.contents.items()):
+            try:
+                check_replaceable(self.output(kind), kind, self.protected)
+                _write(self.output(kind), content)
+            except (ModalError, OSError) as error:
+                outputs.error = cause_of(error)
+                del outputs.contents[kind]
+
+    def remove_outputs(self) -> tuple[str, ...]:
+        for kind in (kinds := self.present()):
+            self.output(kind).unlink()
+        self._note.unlink(missing_ok=True)
+        return kinds
+
+    def is_stale(self, kind: str) -> bool:
+        """Outputs are written after their result, so an older one is of an earlier result."""
+        return self.output(kind).stat().st_mtime_ns < self.result.stat().st_mtime_ns
+
+    def has_reviewed_report(self) -> bool:
+        return is_own(self.output("report"), "report") and _REVIEWED in self.output("report").read_bytes()
+
+    @property
+    def _note(self) -> Path:
+        return self.folder / f".{self.name}.origin"
+
+    def _is_cut_short(self) -> bool:
+        """As by a power failure, and so early that it cannot be known as a result."""
+        short = self.result.is_file() and self.result.stat().st_size < len(_OPENING)
+        return short and _OPENING.startswith(self.result.read_bytes())
+
+    def _origins(self) -> Iterable[tuple[Path, Origin]]:
+        """Whose the files here are. A result that is cut short is nobody's."""
+        if stored := _parsed(self.result):
+            yield self.result, Origin.of(stored)
+        elif (note := _parsed(self._note)) and (kinds := self.present()):
+            yield self.output(kinds[0]), Origin(**note["origin"])
+        if self.has_reviewed_report():  # perhaps written from Python, or by the first release, with no note
+            yield self.output("report"), Origin([], reviewed=True)
 
 
-def check_replaceable(path: Path, kind: str) -> None:
-    if path.exists() and not is_own(path, kind):
-        raise InputError(f"{path} was not written by modalfw, so it is kept; move it or use another --out.")
+def _parsed(path: Path) -> Mapping | None:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
-def write_outputs(result: "Result", stored: Path, kinds: Iterable[str]) -> list[Path]:
-    written = []
-    for kind in kinds:
-        path = output_path(stored, kind)
-        check_replaceable(path, kind)
+def _content(result: "Result", kind: str) -> bytes:
+    if kind == RESPONSES:
+        import numpy as np
+
+        archive, frequencies = io.BytesIO(), [mode.frequency_hz for mode in result.modes]
+        np.savez(archive, responses=result.responses(), fs=result.source["fs"], frequency_hz=frequencies)
+        return archive.getvalue()
+    with TemporaryDirectory() as folder:
+        path = Path(folder, kind)
         if kind == "report":
             result.report(path)
         elif kind == "uff":
             result.to_uff(path)
         else:
             result.to_csv(path, "modes" if kind == "csv" else "shapes")
-        written.append(path)
-    return written
+        return path.read_bytes()
+
+
+def result_bytes(stored: Mapping) -> bytes:
+    return json.dumps(stored, allow_nan=False).encode() + b"\n"
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content)

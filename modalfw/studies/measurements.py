@@ -15,6 +15,11 @@ from modalfw.pipeline.engine import Engine
 Measurement = Record | Result | str | os.PathLike[str]
 
 
+def is_stored(file: Path) -> bool:
+    """Whether this is a result, and not a record."""
+    return file.suffix.lower() == ".json"
+
+
 def chosen_engine(engine: Engine | None, settings: Mapping[str, Any]) -> Engine:
     if engine and settings:
         raise InputError(f"Give an engine or its settings ({', '.join(settings)}), not both.")
@@ -30,7 +35,7 @@ def each(measurements: Iterable[Measurement], caller: str) -> Iterator[Measureme
 def identified(measurement: Measurement, engine: Engine, drawing: Drawing | None = None) -> Result:
     """A result as it is; a record identified."""
     if isinstance(measurement, str | os.PathLike):
-        if Path(measurement).suffix.lower() == ".json":
+        if is_stored(Path(measurement)):
             return Result.load(measurement)
         measurement = read(measurement, registry=engine.registry)
     if drawing and isinstance(measurement, Record):

@@ -141,7 +141,7 @@ def test_only_a_cluster_needs_dask(redone, run, monkeypatch):
 
 
 def batches(count, size=1000):
-    task = Task(0, "", "", "", "", (), size)
+    task = Task(0, [], [], "", "", (), size)
     return Batches((replace(task, index=index) for index in range(count)), count, 0)
 
 

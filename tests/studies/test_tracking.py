@@ -131,7 +131,7 @@ def test_names_stay_text_and_empty_runs_are_written(engine, tmp_path):
     assert "<img" not in page and "=&lt;img src=x&gt;" in page and "fell by 10.0" in page
 
     silent = modalfw.track([stand_in("quiet", [], [])], engine=engine)
-    silent.save(tmp_path)
+    silent.save(tmp_path, overwrite=True)
     silent.report(tmp_path / "run.html")
     assert pd.read_csv(tmp_path / "tracks.csv").empty and "No mode shows" in silent.warnings[1]
     with pytest.raises(InputError, match="from 1 up"):

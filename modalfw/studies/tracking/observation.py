@@ -5,18 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from typing import Any
 
 import numpy as np
 
+from modalfw import __version__
 from modalfw.base.errors import InputError
 from modalfw.data.names import are_unnamed, place_name
 from modalfw.data.pairing import ModeTable
+from modalfw.data.provenance import describe_record
+from modalfw.data.record import Record
 from modalfw.data.result import Result
 
 FIGURES = ("frequency_hz", "frequency_std_hz", "damping_ratio", "damping_std", "signal_to_noise_db")
 _SHAPE_DECIMALS = 4
+_FIRST_RELEASE = "0.1.0"  # whose records name no version
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +36,10 @@ class Observation:
     shape_stds: np.ndarray  # [M,S]
     warnings: tuple[str, ...] = ()
     origin: Mapping[str, Any] = field(default_factory=dict)  # how a later run knows the record again
+    possible_start_times: tuple[str, ...] = ()  # day first and month first, if the file's date may be either
 
     @classmethod
-    def of(cls, result: Result) -> "Observation":
+    def of(cls, result: Result, origin: Mapping[str, Any] | None = None) -> "Observation":
         sensors, drawing = result.source["channel_names"], result.geometry
         if drawing and are_unnamed(sensors):
             places = list(map(place_name, drawing.sensor_nodes.tolist(), drawing.sensor_directions))
@@ -50,17 +55,18 @@ class Observation:
             table.shapes.round(_SHAPE_DECIMALS),
             table.shape_stds.round(_SHAPE_DECIMALS),
             result.warnings,
-            {"fingerprint": fingerprint(result.source)},
+            origin or identity_of(result),
+            tuple(result.source.get("possible_start_times", ())),
         )
 
     @cached_property
     def moment(self) -> datetime | None:
-        """The start time if it is ISO 8601; other dates may be ambiguous. One without a zone counts as UTC."""
-        try:
-            moment = datetime.fromisoformat(self.start_time or "")
-        except ValueError:
-            return None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment_of(self.start_time)
+
+    @property
+    def version(self) -> str | None:
+        """Of the modalfw that identified it."""
+        return self.origin.get("version", _FIRST_RELEASE)
 
     def table(self, columns: Mapping[str, int]) -> ModeTable:
         """The modes on the series' sensors, which `columns` numbers."""
@@ -76,6 +82,7 @@ class Observation:
         return {
             "name": self.name,
             "start_time": self.start_time,
+            **({"possible_start_times": self.possible_start_times} if self.possible_start_times else {}),
             "temperature": self.temperature,
             "sensors": self.sensors,
             "warnings": self.warnings,
@@ -100,13 +107,44 @@ class Observation:
             stds,
             tuple(stored["warnings"]),
             dict(stored["origin"]),
+            tuple(stored.get("possible_start_times", ())),
         )
 
 
-def fingerprint(source: Mapping[str, Any]) -> str:
-    """Tells a record from any other, by a result's `source`."""
+def moment_of(start_time: str | None) -> datetime | None:
+    """None unless it is ISO 8601. One without a zone counts as UTC."""
+    try:
+        moment = datetime.fromisoformat(start_time or "")
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def identity_of(item: Record | Result) -> dict[str, Any]:
+    """What tells a measurement from any other, and the `version` that identifies or identified it.
+
+    A record and its stored result share the `fingerprint`. Copies share the `content`, whatever their names.
+    """
+    record, source = (item, describe_record(item)) if isinstance(item, Record) else (item.record, item.source)
     keys = ("name", "start_time", "temperature", "fs", "samples", "channel_names", "checksum")
-    return blake2b(json.dumps([source.get(key) for key in keys]).encode(), digest_size=12).hexdigest()
+    facts = [source.get(key) for key in keys]
+    if isinstance(item, Result) and "setups" in item.extra:  # a merged result has no samples of its own
+        facts.append([setup.get("checksum") for setup in item.extra["setups"]])
+    content = source.get("sha256")
+    if record:
+        digest = sha256(json.dumps([facts[1:], source.get("possible_start_times")]).encode())
+        digest.update(np.ascontiguousarray(record.acceleration).data)
+        content = digest.hexdigest()
+    return {
+        "fingerprint": blake2b(json.dumps(facts).encode(), digest_size=12).hexdigest(),
+        "content": content and content[:24],
+        "version": __version__ if isinstance(item, Record) else item.produced_by.get("versions", {}).get("modalfw"),
+    }
+
+
+def is_upgrade(held: Observation, identity: Mapping[str, Any]) -> bool:
+    """Whether this version gives a record that the run has from another, whose method may have differed."""
+    return identity["version"] == __version__ != held.version
 
 
 def check_same_sensors(first: Observation, new: Observation) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -12,21 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from modalfw.base.atomic_files import atomic_write
 from modalfw.base.errors import InputError
 from modalfw.data.names import distinct_names
-from modalfw.data.provenance import describe_record
 from modalfw.data.record import Record
 from modalfw.pipeline.engine import Engine
 from modalfw.studies.measurements import Measurement, chosen_engine, each, identified
-from modalfw.studies.tracking.observation import Observation, check_same_sensors, fingerprint
+from modalfw.studies.tracking.folder import STATE, check_folder, locked, read_state, write_run
+from modalfw.studies.tracking.ledger import Ledger
+from modalfw.studies.tracking.observation import Observation, check_same_sensors, identity_of, is_upgrade
+from modalfw.studies.tracking.ordering import in_time_order, with_dates_settled
 from modalfw.studies.tracking.trends import Alert, Analysis, Trend
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN_FORMAT = 1
-STATE, TRACKS, ALERTS = "tracking.json", "tracks.csv", "alerts.json"
 _LEAST_BASELINE, _MOST_BASELINE = 3, 500  # when it is not given
 _COLUMNS = ("frequency_hz", "frequency_std_hz", "damping_ratio", "damping_std", "mac", "expected_hz", "expected_std_hz")
 
@@ -38,14 +37,13 @@ class Tracking:
     observations: tuple[Observation, ...] = ()
     chosen_baseline: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that every record was identified with
+    replaced: tuple[Observation, ...] = ()  # out of the series since their files were rewritten, but not lost
 
     def __post_init__(self) -> None:
         chosen = self.chosen_baseline
         if chosen is not None and (not isinstance(chosen, Integral) or chosen < 1):
             raise InputError(f"The baseline is a number of records from 1 up, not {chosen!r}.")
-        if self.is_dated:
-            by_time = sorted(self.observations, key=lambda observation: observation.moment or 0)
-            object.__setattr__(self, "observations", tuple(by_time))
+        object.__setattr__(self, "observations", in_time_order(self.observations))
 
     @property
     def is_dated(self) -> bool:
@@ -99,26 +97,44 @@ class Tracking:
             found.append("Most of the baseline's records have no temperature, so it was not taken out.")
         elif readings.any() and not readings.all():
             found.append(f"No usable temperature in {(~readings).sum()} of {count} records; they have wide limits.")
-        if not self.is_dated and any(observation.start_time for observation in self.observations):
+        timed = [bool(one.moment or one.possible_start_times) for one in self.observations]
+        if not all(timed) and (any(timed) or any(one.start_time for one in self.observations)):
             found.append("Not every record has a start time in ISO 8601, so the records are not ordered by time.")
+        if settled := [one for one in self.observations if one.start_time in one.possible_start_times]:
+            first = "day" if settled[0].start_time == settled[0].possible_start_times[0] else "month"
+            found.append(f"The unclear dates of {len(settled)} records are taken {first} first, to fit the series.")
+        if len(versions := sorted({one.version for one in self.observations if one.version})) > 1:
+            found.append(
+                f"The records were identified by modalfw {' and '.join(versions)}, and a change of method can look "
+                "like damage. Give the older ones again, to identify them anew."
+            )
         return tuple(found)
 
     def add(self, measurements: Iterable[Measurement], *, engine: Engine | None = None, **settings: Any) -> "Tracking":
         """A new run with these records too. Those that the run already holds are passed over."""
         engine = chosen_engine(engine, settings if engine else {"shape_encoder": "none", **settings})
-        known = {observation.origin.get("fingerprint") for observation in self.observations}
-        observations, used = list(self.observations), dict(self.settings)
+        ledger, used = Ledger(self.observations), dict(self.settings)
+        earlier = Ledger(self.observations)  # within one call, only the content shows a repeat: names may be alike
+
+        def is_held(identity: Mapping[str, Any]) -> bool:
+            twins = [one for one in earlier.twins(identity) if one in ledger]
+            twins += ledger.having("content", identity["content"])
+            return bool(twins) and not is_upgrade(twins[0], identity)
+
         for measurement in each(measurements, "track"):
-            if isinstance(measurement, Record) and known and fingerprint(describe_record(measurement)) in known:
+            if isinstance(measurement, Record) and is_held(identity_of(measurement)):
                 continue
             result = identified(measurement, engine)
-            if fingerprint(result.source) not in known:
+            if not is_held(identity := identity_of(result)):
                 own = analysis_settings(result.produced_by)
                 check_same_settings(used, own)
                 used = own | used
-                observations.append(Observation.of(result))
-                check_same_sensors(observations[0], observations[-1])
-        return replace(self, observations=tuple(observations), chosen_baseline=self.kept_baseline, settings=used)
+                old = next((one for one in earlier.twins(identity) if one in ledger), None)
+                new = Observation.of(result, {**(old.origin if old else {}), **identity})
+                check_same_sensors(ledger.first() or new, new)
+                ledger.put(new, old)
+        observations = tuple(with_dates_settled(ledger.in_order()))
+        return replace(self, observations=observations, chosen_baseline=self.kept_baseline, settings=used)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each record and mode found in it, as in `tracks.csv`."""
@@ -140,38 +156,26 @@ class Tracking:
             }
         )
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `tracks.csv`, `alerts.json`, and `tracking.json` from which the run goes on."""
-        from modalfw.report.export import write_table
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `tracks.csv`, `alerts.json`, and `tracking.json` from which the run goes on. `tracks.html` follows.
 
-        self.save_state(folder, self.kept_baseline)
-        write_table(self.to_dataframe(), Path(folder, TRACKS))
-        with atomic_write(Path(folder, ALERTS)) as file:
-            file.write(json.dumps([asdict(alert) for alert in self.alerts], indent=1, allow_nan=False).encode() + b"\n")
-
-    def save_state(self, folder: str | os.PathLike[str], baseline: int | None) -> None:
-        """Write `tracking.json` alone: a line for each record."""
-        head = {"run_format": RUN_FORMAT, "baseline": baseline, "settings": self.settings}
-        with atomic_write(Path(folder, STATE)) as file:
-            file.write(json.dumps(head, allow_nan=False)[:-1].encode() + b', "records": [')
-            for index, observation in enumerate(self.observations):
-                file.write(b"," * (index > 0) + b"\n" + json.dumps(observation.to_dict(), allow_nan=False).encode())
-            file.write(b"\n]}\n")
+        Refuses to replace a run that has records which this one lacks, unless told to `overwrite` it.
+        """
+        with locked(folder := Path(folder)):
+            check_folder(folder, None)
+            if not overwrite and (folder / STATE).exists():
+                stored, own = Tracking.load(folder), Ledger((*self.observations, *self.replaced))
+                if lost := [one for one in (*stored.observations, *stored.replaced) if not own.twins(one.origin)]:
+                    raise InputError(
+                        f"The run in {folder} has records that this one lacks, such as {lost[0].name!r}. "
+                        "Load it and add to it, or save with overwrite=True."
+                    )
+            write_run(self, folder, None)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Tracking":
         """Read what `save` or `modalfw track` wrote."""
-        path = Path(folder, STATE)
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["run_format"] != RUN_FORMAT:
-                raise ValueError(f"it has format {stored['run_format']}, and this modalfw reads {RUN_FORMAT}")
-            observations = tuple(map(Observation.from_dict, stored["records"]))
-            return cls(observations, stored["baseline"], dict(stored["settings"]))
-        except KeyError as error:
-            raise InputError(f"{path} is not a monitoring run: it lacks {error}.") from error
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"Cannot read the run {path}: {getattr(error, 'strerror', None) or error}") from error
+        return cls(**read_state(Path(folder)))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that works offline, with the alerts and each mode's trend."""
