@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,9 @@ import typer
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import finish, say, warn
+from modalfw.cli.processes import MEETING, run_together
 from modalfw.cli.progress import progress_bars
+from modalfw.report.replacing import check_replaceable
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -59,8 +62,18 @@ def fit(
     device: shared.Device = "cpu",
     option: shared.PluginOptions = None,
     threads: shared.Threads = None,
+    processes: Annotated[int, typer.Option(min=1, metavar="N", help="Train on N processes of this machine.")] = 1,
 ) -> None:
     """Fine-tune or train the networks on records, without labels."""
+    arguments = dict(locals())
+    check_replaceable(out / "model.json", "model")
+    size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+    if processes > 1 and size > 1:
+        raise InputError("torchrun has started the processes already; leave out --processes.")
+    if processes > 1:
+        arguments["processes"] = 1
+        raise typer.Exit(run_together(partial(fit, **arguments), processes))
+
     from modalfw import training
     from modalfw.base.threads import limited_threads
     from modalfw.cli.inputs import Inputs
@@ -84,8 +97,7 @@ def fit(
         "options": options,
     }
     plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
-    processes = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
-    with _among(processes, device) as (device, leads):
+    with _among(size, device) as (device, leads):
         inputs = Inputs(paths, fs, geometry, options, channels, ground)
         if not inputs.files:
             finish(0, len(inputs.failed))
@@ -100,7 +112,7 @@ def fit(
                 overwrite=overwrite,
                 progress=listener,
                 on_error=lambda record, error: inputs.fail(Path(record.name), error),
-                distributed=processes > 1,
+                distributed=size > 1,
                 **schedule,
             )
         for reason in fitted.untrained.values():
@@ -112,12 +124,12 @@ def fit(
 
 @contextmanager
 def _among(processes: int, device: str) -> Iterator[tuple[str, bool]]:
-    """This process's device, and whether it leads. Under `torchrun`, the others print only an error that ends them."""
-    from modalfw.training.team import Team, joined_torchrun
+    """This process's device, and whether it leads. The others print only an error that ends them."""
+    from modalfw.training.team import Team, joined_team
 
     with ExitStack() as stack:
         if processes > 1:
-            device = stack.enter_context(joined_torchrun(device))
+            device = stack.enter_context(joined_team(device, os.environ.get(MEETING)))
         if not (leads := Team.of(processes > 1).leads):
             stack.enter_context(redirect_stdout(io.StringIO()))
             stack.enter_context(redirect_stderr(io.StringIO()))

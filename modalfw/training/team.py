@@ -61,15 +61,20 @@ class Team:
 
 
 @contextmanager
-def joined_torchrun(device: str) -> Iterator[str]:
-    """Join the processes that `torchrun` started, and yield this one's device. On one machine they use loopback."""
+def joined_team(device: str, meeting: str | None = None) -> Iterator[str]:
+    """Join the processes that `torchrun` started, or that meet at the file `meeting`, and yield this one's device.
+
+    On one machine they use loopback.
+    """
     rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    store = None
+    store: distributed.Store | None = None
     if int(os.environ.get("LOCAL_WORLD_SIZE", 0)) == size:
         interface = next((name for _, name in socket.if_nameindex() if name in ("lo", "lo0")), "lo")
         for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-            os.environ.setdefault(variable, interface)
-        if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
+            os.environ[variable] = interface if meeting else os.environ.get(variable, interface)
+        if meeting:
+            store = distributed.FileStore(meeting, size)
+        elif os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
             store = _loopback_store(rank, size)
     if on_gpus := device == "cuda":
         local = int(os.environ.get("LOCAL_RANK", 0))
