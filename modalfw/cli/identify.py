@@ -7,7 +7,6 @@ import typer
 
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
-from modalfw.cli.briefs import headline, mode_lines
 from modalfw.cli.output import counted, finish, say, warn
 from modalfw.cli.progress import Counter
 from modalfw.cli.results import Exports, Report
@@ -91,6 +90,8 @@ class _Narrator:
         self.done = self._kept = self._warned = 0
 
     def tell(self, outcome: "Outcome") -> None:
+        from modalfw.cli.briefs import headline, mode_lines
+
         task, brief = outcome.task, outcome.brief
         one, place = self._run.inputs[task.index], self._run.names.place(task.name)
         file, result = one.label, place.result

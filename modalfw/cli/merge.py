@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from modalfw.cli import options as shared
-from modalfw.cli.briefs import headline, mode_lines
 from modalfw.cli.output import finish, say, warn
 from modalfw.cli.results import Exports, Report
 from modalfw.cli.storing import store, tell_written
@@ -45,6 +44,7 @@ def merge(
     """Join roving setups through the sensors that they share."""
     from modalfw.base.atomic_files import make_folder
     from modalfw.base.threads import limited_threads, threads_for
+    from modalfw.cli.briefs import headline, mode_lines
     from modalfw.cli.inputs import Inputs
     from modalfw.cli.series import with_results
     from modalfw.data.result import Result
