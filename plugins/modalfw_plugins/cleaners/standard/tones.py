@@ -9,6 +9,7 @@ The amplitude is read from the line's envelope. A line too weak to have one is j
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -63,12 +64,17 @@ def find_tones(survey: Survey) -> list[Tone]:
         peaks = peaks[~np.isin(peaks, comb.teeth)]
         tones = [Tone(cycles, ringing=kept) for cycles, kept in comb.sparse_teeth(len(power))]
     candidates = [(peak, _REACH) for peak in peaks[:_CANDIDATES].tolist()] + ([] if comb else _narrow_bands(power))
+    failed: list[int] = []
     for peak, reach in candidates:
         if any(abs(peak - tone.cycles) <= tone.reach for tone in tones):
+            continue
+        if reach == _REACH and any(abs(peak - other) <= _REACH for other in failed):  # a higher line fills its band
             continue
         tone = _tone_at(survey, peak, reach)
         if tone and not (comb and np.abs(comb.teeth - tone.cycles).min() < 1):
             tones.append(tone)
+        else:
+            failed.append(peak)
     return tones
 
 
@@ -106,11 +112,11 @@ def _tone_at(survey: Survey, peak: int, reach: int) -> Tone | None:
         near = survey.spectrum[:, band] * survey.scales
         line = (near @ (near[:, survey.power[band].argmax()] @ near.conj())).conj() @ near  # along the line's shape
         envelope = _envelope(line)
-        if reach == _REACH and _decays(envelope, peak):
-            return None
         if reach == _REACH and (pure := _pure(line.astype(complex), peak, survey.power)):
-            return pure
+            return None if _decays(envelope, peak) else pure
         if (found := _steady(envelope, peak)) and found[1] < least:
+            if _decays(envelope, peak):
+                return None
             best, least = found
         elif best or _is_contained(survey.power, peak, reach):
             break
@@ -129,15 +135,19 @@ def _envelope(line: np.ndarray) -> np.ndarray:
     The jump from the end to the start would ring. So it is read from the band's outer half, as a sawtooth with the
     Fourier coefficients i / (2 pi k), and goes round the transform.
     """
-    reach = len(line) // 2
-    bins, steps = np.arange(-reach, reach + 1), 2 * _OVERSAMPLING * reach
-    sawtooth = 1j / (2 * np.pi * np.where(bins, bins, np.inf))
-    outer = sawtooth * (np.abs(bins) > reach / 2)
-    jump = np.vdot(outer, line) / np.vdot(outer, outer)
-    padded = np.zeros(steps, complex)
+    bins, sawtooth, reader, ramp = _sawtooth(len(line) // 2)
+    jump, padded = reader @ line, np.zeros(len(ramp), complex)
     padded[bins] = line - jump * sawtooth
-    envelope = fft.ifft(padded, norm="forward") + jump * (np.arange(steps) / steps - 0.5)
-    return envelope[_OVERSAMPLING : 1 - _OVERSAMPLING]
+    return (fft.ifft(padded, norm="forward") + jump * ramp)[_OVERSAMPLING : 1 - _OVERSAMPLING]
+
+
+@lru_cache(maxsize=8)
+def _sawtooth(reach: int) -> tuple[np.ndarray, ...]:
+    """The bins, a unit sawtooth's coefficients there, the weights that read its size, and its values in time."""
+    bins, steps = np.arange(-reach, reach + 1), 2 * _OVERSAMPLING * reach
+    coefficients = 1j / (2 * np.pi * np.where(bins, bins, np.inf))
+    outer = coefficients * (np.abs(bins) > reach / 2)
+    return bins, coefficients, outer.conj() / np.vdot(outer, outer), np.arange(steps) / steps - 0.5
 
 
 def _decays(envelope: np.ndarray, peak: int) -> bool:
@@ -181,7 +191,9 @@ def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
 
 def _pure(line: np.ndarray, peak: int, power: np.ndarray) -> Tone | None:
     """A sinusoid that leaves no skirt behind, as a resonance would."""
-    bins = np.arange(-_REACH, _REACH + 1)
+    bins, own = np.arange(-_REACH, _REACH + 1), np.abs(line) ** 2
+    if own[np.abs(bins) <= 1].sum() < _CLEAR / 2 * own[np.abs(bins) > _OWN_BINS].mean():  # most modes end here
+        return None
     offset, centred = 0.0, np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
     for span in _SPANS:
         offsets = offset + span * np.linspace(-1, 1, _TRIALS)
