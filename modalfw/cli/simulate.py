@@ -21,6 +21,9 @@ def simulate(
         str | None, typer.Option(metavar="KIND", help="Such as truss, frame, beam, tower or plate.")
     ] = None,
     load: Annotated[str | None, typer.Option(metavar="KIND", help="Such as white, wind, vehicles or impacts.")] = None,
+    trouble: Annotated[
+        str | None, typer.Option(metavar="KIND", help="none, drift, overtones, clocks or units.")
+    ] = None,
     sensors: Annotated[str | None, typer.Option(metavar="N|dense", help="How many channels.")] = None,
     fs: Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate.")] = None,
     duration: Annotated[float | None, typer.Option(metavar="SECONDS", help="The length of each record.")] = None,
@@ -37,6 +40,7 @@ def simulate(
     settings: dict[str, Any] = {
         "structure": structure,
         "load": load,
+        "trouble": trouble,
         "sensors": "dense" if sensors == "dense" else None if sensors is None else int(sensors),
         "fs": fs,
         "duration_s": duration,
@@ -45,7 +49,7 @@ def simulate(
     if preset not in (None, "paper"):
         raise InputError(f"There is no preset {preset!r} to simulate; the only one is paper.")
     if preset and any(value is not None for value in settings.values()):
-        raise InputError("--preset paper fixes the structure, load, sensors, rate, duration and noise; give none.")
+        raise InputError("--preset paper fixes the structure, its load and the logger; give no setting of those.")
     count = count or (simulation.paper_trusses.COUNT if preset else 10)
     with limited_threads(1):
         for index in range(count):

@@ -7,12 +7,14 @@ from modalfw.simulation.population import Simulated, simulate
 from modalfw.simulation.scoring import Score, match, score
 from modalfw.simulation.sensing import NOISES, spread_out
 from modalfw.simulation.structures import STRUCTURES
+from modalfw.simulation.troubles import TROUBLES
 from modalfw.simulation.truth import Truth
 
 __all__ = [
     "LOADS",
     "NOISES",
     "STRUCTURES",
+    "TROUBLES",
     "Score",
     "Simulated",
     "Truth",

@@ -7,6 +7,7 @@ import numpy as np
 import scipy  # loads its slow submodules on first use
 
 from modalfw.simulation.draws import log_uniform, one_of, scatter, wander
+from modalfw.simulation.response import modal_acceleration
 from modalfw.simulation.structures.parts import Structure
 
 
@@ -92,13 +93,65 @@ class Loading:
         return self._with_ambient(forces)
 
     def ground(self) -> np.ndarray:
-        """Shaking of the supports: steady, or an earthquake that swells and fades."""
-        participation = np.einsum("mna,n,a->ma", self.shapes, self.structure.frame.masses, self._axis_weights())
-        forces = self._colour(self._noise(participation))
+        """Shaking of the supports: steady, or an earthquake that swells and fades.
+
+        Soft soil gives it a resonance of its own, as in the filter of Kanai and Tajimi.
+        """
+        base = self._colour(self._noise(np.diag(self._axis_weights())))
+        if self.rng.random() < 0.5:
+            soil, damping = (
+                log_uniform(self.rng, self.frequencies[0], self.frequencies[-1]),
+                self.rng.uniform(0.15, 0.6),
+            )
+            base -= modal_acceleration(base, soil, damping)
         if self.rng.random() < 0.5:
             time = np.maximum(np.arange(self._total) - self.lead, 0) / (self.length * self.rng.uniform(0.05, 0.2))
-            forces *= time**2 * np.exp(-2 * time)
-        return self._with_ambient(forces)
+            base *= time**2 * np.exp(-2 * time)
+        return self._with_ambient(-np.einsum("mna,n->ma", self.shapes, self.structure.frame.masses) @ base)
+
+    def walkers(self) -> np.ndarray:
+        """People who cross, or who jump on one spot: bouts of steps, each at a pace of its own and with overtones."""
+        rng, along = self.rng, self.shapes[:, self.structure.route, self.structure.axes[0]]
+        jumping = rng.random() < 0.25
+        resonant = jumping and rng.random() < 0.5
+        usual = min(self.frequencies[0] * (1 if resonant else log_uniform(rng, 0.25, 1.6)), 0.2)
+        variety, jitter = rng.uniform(0, 0.02 if jumping else 0.1), log_uniform(rng, 0.005, 0.04)
+        bout = min(log_uniform(rng, 15, 250) / usual, 0.4 * self.length)
+        count = int(np.clip(self.length / bout * log_uniform(rng, 0.15, 4), 1, 40))
+        orders = np.arange(1, rng.integers(3, 8))
+        sizes = scatter(rng, len(orders), 0.6) / orders ** rng.uniform(0.7, 2.2)
+        scuffing, spot = log_uniform(rng, 0.01, 0.3), self._points(1)
+        forces = np.zeros((len(along), self._total))
+        for start in self._moments(count):
+            steps = min(8 + int(bout * rng.uniform(0.7, 1.3)), self._total - start)
+            pace = usual * np.exp(variety * rng.standard_normal())
+            unsteady = 1 + jitter * wander(rng, steps, 2 + int(steps * pace / rng.uniform(1, 12)))
+            phases = orders[:, None] * 2 * np.pi * pace * np.cumsum(unsteady) + rng.uniform(0, 7, (len(orders), 1))
+            force = (sizes * (orders * pace < 0.48)) @ np.sin(phases) + scuffing * rng.standard_normal(steps)
+            position = np.linspace(0, along.shape[1] - 1, steps)[:: one_of(rng, (1, -1))]
+            shares = spot if jumping else [np.interp(position, np.arange(len(shape)), shape) for shape in along]
+            forces[:, start : start + steps] += rng.uniform(0.5, 1) * force * shares
+        return self._with_ambient(forces, strength=4.0)
+
+    def rotor(self) -> np.ndarray:
+        """Orders of a shaft whose speed wanders, or moves between a few settings, over a broad load."""
+        rng = self.rng
+        speed = log_uniform(rng, 0.3 * self.frequencies[0], max(0.3 * self.frequencies[-1], self.frequencies[0]))
+        if rng.random() < 0.75:
+            change = log_uniform(rng, 0.004, 0.1) * wander(rng, self._total, int(log_uniform(rng, 5, 80)))
+        else:
+            settings = np.repeat(rng.uniform(-0.4, 0.4, rng.integers(2, 5)), rng.integers(2, 6))
+            change = np.interp(np.arange(self._total), np.linspace(0, self._total, len(settings)), settings)
+            change += log_uniform(rng, 0.001, 0.01) * wander(rng, self._total, 40)
+        speeds = speed * np.exp(change)
+        angle, blades = 2 * np.pi * np.cumsum(speeds), int(rng.integers(1, 5))
+        broad = one_of(rng, (self.white, self.coloured, self.wind))()
+        hub, fixed_direction = self._points(1), rng.random() < 0.6
+        lines = np.zeros_like(broad)
+        for order in np.union1d([1], blades * np.arange(1, rng.integers(2, 6))):
+            line = np.sin(order * angle + rng.uniform(0, 7)) * (order * speeds < 0.48) * log_uniform(rng, 0.15, 1)
+            lines += (hub if fixed_direction else self._points(1)) * line
+        return broad + lines * (log_uniform(rng, 0.1, 4) * broad.std() / (lines.std() or 1.0))
 
     def machine(self) -> tuple[np.ndarray, np.ndarray]:
         """A rotating machine, steady or slightly wandering: its forces, and the frequencies of its harmonics."""
@@ -166,6 +219,8 @@ FORCES: dict[str, Callable[[Loading], np.ndarray]] = {
     "pull-release": Loading.pull_release,
     "shake-decay": Loading.shake_decay,
     "ground": Loading.ground,
+    "walkers": Loading.walkers,
+    "rotor": Loading.rotor,
     "machine": Loading.white,  # with harmonics on top
 }
 LOADS = tuple(FORCES)

@@ -9,17 +9,21 @@ from scipy import fft
 
 from modalfw.base.errors import InputError
 from modalfw.data.record import Record
+from modalfw.simulation import troubles
 from modalfw.simulation.draws import log_uniform, one_of, scatter
 from modalfw.simulation.loads import FORCES, LOADS, Loading
 from modalfw.simulation.response import modal_acceleration
 from modalfw.simulation.sensing import NOISES, Logger, place_sensors
 from modalfw.simulation.structures import BUILDERS, STRUCTURES
 from modalfw.simulation.structures.parts import Structure
+from modalfw.simulation.troubles import TROUBLES
 from modalfw.simulation.truth import Truth
 
 _HIGHEST = 0.46  # of the sampling rate: no mode above this is driven
 _SAMPLES = 1024, 40_000  # the range of a drawn length
 _MOST_LEAD = 8000
+_TUNED, _MOST_TUNING = 0.3, 0.06  # the share of structures with modes near whole ratios, and how far one may be moved
+_TROUBLED = 0.3  # the share of records with a trouble
 
 
 class Simulated(NamedTuple):
@@ -41,33 +45,45 @@ def simulate(
     noise: float | None = None,
     noise_kind: str | None = None,
     faults: bool = True,
+    trouble: str | None = None,
+    take: int = 0,
 ) -> Simulated:
     """Simulate a record. What is not given is drawn from the seed.
 
     `structure`, `load` and `noise_kind` are among `STRUCTURES`, `LOADS` and `NOISES`. `sensors` is a count, or "dense"
     for up to 64. `first_hz` is the lowest natural frequency, `modes` the most that the load drives, `damping` one
     ratio for all, and `noise` a fraction of the motion's root mean square. `faults` allows offsets, drift, spikes, and
-    machine harmonics under any load.
+    machine harmonics under any load, and a `trouble` among `TROUBLES` in some records. Another `take` is another
+    record of the same structure and sensors, at the same rate.
     """
-    _check_choices(structure=(structure, STRUCTURES), load=(load, LOADS), noise_kind=(noise_kind, NOISES))
+    _check_choices(
+        structure=(structure, STRUCTURES),
+        load=(load, LOADS),
+        noise_kind=(noise_kind, NOISES),
+        trouble=(trouble, TROUBLES),
+    )
     _check_positive(Integral, sensors=None if sensors == "dense" else sensors, modes=modes)
     _check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, damping=damping, noise=noise)
     if damping and damping >= 1:
         raise InputError(f"damping is a ratio below 1, not {damping}.")
     try:
         # A stream for each part, so that one setting leaves the other parts as they were.
-        choosing, building, timing, placing, forcing, logging = np.random.default_rng(seed).spawn(6)
+        choosing, building, timing, placing, *takes = np.random.default_rng(seed).spawn(7 + 3 * take)
+        forcing, logging, troubling = takes[3 * take :]
     except (TypeError, ValueError):
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.") from None
+        raise InputError(f"The seed and the take must be whole numbers from 0 up, not {seed!r} and {take!r}.") from None
     drawn_kinds = one_of(choosing, tuple(BUILDERS) if load else STRUCTURES), one_of(choosing, LOADS)
     structure, load = structure or drawn_kinds[0], load or drawn_kinds[1]
     still = structure == "noise"
+    trouble = trouble or (one_of(troubling, TROUBLES[1:]) if faults and troubling.random() < _TROUBLED else "none")
 
     built = BUILDERS[one_of(choosing, tuple(BUILDERS)) if still else structure](building)
     frequencies, shapes = built.frame.modes()
     first_hz = first_hz or (fs / log_uniform(timing, 12, 150) if fs else log_uniform(timing, 0.3, 12))
     frequencies *= first_hz / frequencies[0]
-    driven, fs, length = _timing(timing, frequencies, modes, fs, duration_s)
+    if choosing.random() < _TUNED:
+        frequencies = _near_whole_ratios(choosing, frequencies)
+    driven, fs, length = _timing(timing, frequencies, modes, fs, duration_s, take)
     listed = 0 if still else int((frequencies < fs / 2).sum())
     dampings = np.full(len(frequencies), damping) if damping else _dampings(building, frequencies)
 
@@ -84,7 +100,11 @@ def simulate(
     if not still:
         loading = Loading(forcing, built, cycles, shapes[:driven], lead, length)
         responses = _respond(FORCES[load](loading), cycles, dampings, logger)[:, lead:]
+        if trouble == "drift":
+            responses = troubles.drifting(troubling, responses, cycles)
         motion = sensor_shapes[:driven].T @ responses
+        if trouble == "overtones":
+            motion += _nonlinear_part(troubling, responses, sensor_shapes[:driven], cycles, dampings)
         size = motion.std() or 1.0
         values *= size * (noise or log_uniform(logging, 0.004, 0.5))
         clearance[:driven] = _clearance_db(responses, sensor_shapes[:driven], values, cycles, dampings)
@@ -92,16 +112,21 @@ def simulate(
             forces, harmonics = loading.machine()
             hum = sensor_shapes[:driven].T @ _respond(forces, cycles, dampings, logger)[:, lead:]
             motion += hum * (size * log_uniform(forcing, 0.1, 1.5) / (hum.std() or 1.0))
-        values += motion
+        values += troubles.on_own_clocks(troubling, motion, sensor_nodes, cycles[-1]) if trouble == "clocks" else motion
     values *= log_uniform(logging, 1e-4, 1) / values.std()
+    units = ["m/s^2"]
+    if trouble == "units":
+        values, units = troubles.in_mixed_units(troubling, values, fs, cycles[0])
+    elif faults:
+        values = logger.with_faults(values)
 
     record = Record(
-        (logger.with_faults(values) if faults else values).T.astype(np.float32),
+        values.T.astype(np.float32),
         fs,
         **drawing,
         sensor_nodes=sensor_nodes,
         sensor_directions=directions,
-        units="m/s^2",
+        units=units,
         name="-".join([structure, *(f"{part:04d}" for part in np.ravel(seed))]),
     )
     assert record.geometry
@@ -121,8 +146,22 @@ def simulate(
     return Simulated(record, truth)
 
 
+def _near_whole_ratios(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
+    """With some modes moved almost onto a multiple of the first, where they look like its overtones."""
+    multiples = np.rint(frequencies / frequencies[0])
+    tuned = frequencies[0] * multiples * (1 + log_uniform(rng, 0.001, 0.01) * rng.standard_normal(len(frequencies)))
+    halves = np.diff(frequencies, prepend=0, append=np.inf) / 2  # no mode passes or meets a neighbour
+    room = np.minimum(np.minimum(halves[:-1], halves[1:]) / 2, _MOST_TUNING * frequencies)
+    return np.where((multiples > 1) & (np.abs(tuned - frequencies) < room), tuned, frequencies)
+
+
 def _timing(
-    rng: np.random.Generator, frequencies: np.ndarray, modes: int | None, fs: float | None, duration_s: float | None
+    rng: np.random.Generator,
+    frequencies: np.ndarray,
+    modes: int | None,
+    fs: float | None,
+    duration_s: float | None,
+    take: int,
 ) -> tuple[int, float, int]:
     """How many of the lowest modes are driven, the sampling rate, and the number of samples."""
     first = frequencies[0]
@@ -135,17 +174,24 @@ def _timing(
     driven = min(driven, int((frequencies <= _HIGHEST * fs).sum()))
     if not driven:
         raise InputError(f"A rate of {fs:g} Hz is too low for a first mode at {first:g} Hz.")
-    length = round(duration_s * fs) if duration_s else int(np.clip(log_uniform(rng, 30, 3000) * fs / first, *_SAMPLES))
+    cycles = [log_uniform(rng, 30, 3000) for _ in range(1 + take)][-1]
+    length = round(duration_s * fs) if duration_s else int(np.clip(cycles * fs / first, *_SAMPLES))
     if length < 64:
         raise InputError(f"{duration_s:g} s at {fs:g} Hz is only {length} samples; simulate at least 64.")
     return driven, fs, length
 
 
 def _dampings(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
-    """Ratios from 0.2 to 6 % that scatter about one level, or that follow Rayleigh's rule."""
+    """Ratios from 0.2 to 6 % that scatter about one level, or that follow Rayleigh's rule.
+
+    At times one of the lowest modes has 3 to 8 %, as from the wind or a damper.
+    """
     level, ratio = log_uniform(rng, 0.003, 0.04), frequencies / frequencies[0]
     rayleigh = (4 / ratio + ratio) / 5
-    return np.clip(level * (rayleigh if rng.random() < 0.25 else scatter(rng, len(ratio), 0.5)), 0.002, 0.06)
+    ratios = np.clip(level * (rayleigh if rng.random() < 0.25 else scatter(rng, len(ratio), 0.5)), 0.002, 0.06)
+    if rng.random() < 0.25:
+        ratios[rng.integers(min(3, len(ratios)))] = rng.uniform(0.03, 0.08)
+    return ratios
 
 
 def _drawing(rng: np.random.Generator, built: Structure) -> tuple[np.ndarray, dict[str, Any]]:
@@ -162,6 +208,24 @@ def _drawing(rng: np.random.Generator, built: Structure) -> tuple[np.ndarray, di
 
 def _respond(forces: np.ndarray, cycles: np.ndarray, dampings: np.ndarray, logger: Logger) -> np.ndarray:
     return logger.filtered(np.array(list(map(modal_acceleration, forces, cycles, dampings))))
+
+
+def _nonlinear_part(
+    rng: np.random.Generator, responses: np.ndarray, sensor_shapes: np.ndarray, cycles: np.ndarray, dampings: np.ndarray
+) -> np.ndarray:
+    """[S,T] what a joint adds as one of the lowest modes works it: that mode softens, and its overtones spread.
+
+    They drive the other modes, and reach the sensors directly too, in place of the modes above those that are driven.
+    """
+    index = int(rng.integers(min(2, len(cycles))))
+    linear, shape = responses[index], sensor_shapes[index]
+    softened = troubles.softening(rng, linear, cycles[index])
+    force = troubles.overtones(rng, softened, cycles[index])
+    driven = np.array([modal_acceleration(force, *mode) for mode in zip(cycles, dampings, strict=False)])
+    spread = (rng.standard_normal(len(cycles)) * sensor_shapes.T) @ driven
+    spread += np.outer(rng.random() * np.abs(shape).max() * rng.standard_normal(len(shape)), force)
+    level = log_uniform(rng, 0.01, 0.3) * np.outer(shape, linear).std() / (spread.std() or 1.0)
+    return np.outer(shape, softened - linear) + level * spread
 
 
 def _clearance_db(

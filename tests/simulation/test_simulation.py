@@ -32,7 +32,7 @@ def test_record_and_truth_agree(seed, structure, load, sensors):
     assert np.isfinite(record.acceleration).all()
     assert (record.acceleration.std(0) > 0).all()
     assert (np.diff(truth.frequency_hz, append=record.fs / 2) > 0).all()
-    assert ((truth.damping_ratio >= 0.002) & (truth.damping_ratio <= 0.06)).all()
+    assert ((truth.damping_ratio >= 0.002) & (truth.damping_ratio <= 0.08)).all()
     assert (len(truth.frequency_hz) == 0) == (structure == "noise")
     np.testing.assert_allclose(record.geometry.at_sensors(truth.shapes), truth.sensor_shapes, atol=1e-12)
     assert not truth.shapes[:, record.geometry.fixed].any()

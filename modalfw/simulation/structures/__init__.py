@@ -15,6 +15,7 @@ BUILDERS: dict[str, Callable[[np.random.Generator], Structure]] = {
     "shear-building": buildings.shear_building,
     "beam": beams.beam,
     "cable-stayed": beams.cable_stayed,
+    "cable": beams.cable,
     "arch": beams.arch,
     "tower": towers.lattice_tower,
     "mast": towers.mast,

@@ -86,3 +86,15 @@ def _girder(rng: np.random.Generator, frame: Frame, nodes: np.ndarray, span: flo
         density=scatter(rng, count, 0.2),
     )
     return bending
+
+
+def cable(rng: np.random.Generator) -> Structure:
+    """A taut string, whose frequencies are nearly whole multiples of the first. Shear stands in for its tension."""
+    count = int(rng.integers(30, 64))
+    frame, grid = lattice(np.linspace(0, rng.uniform(30, 200), count + 1), np.zeros(1), np.zeros(1))
+    line = grid.ravel()
+    frame.add(lines(line), axial=1.0, bending=1.0, density=0.0)
+    frame.masses[:] = 1.0
+    frame.held[:] = True
+    frame.held[1:-1, Z] = False
+    return Structure(frame, frame.members, (Z,), line)
