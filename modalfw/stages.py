@@ -37,9 +37,10 @@ class Cleaned:
 
     signals: Signals
     kept: np.ndarray  # [record's channels] True for those in `signals`
-    scale: float = 1.0  # the record's unit per unit of `signals`
+    scale: float = 1.0  # the record's unit, or else `unit`, per unit of `signals`
     harmonics_hz: tuple[float, ...] = ()  # of the tones that were taken out
     warnings: tuple[str, ...] = ()  # what was changed
+    unit: str | None = None  # of acceleration, if the record's channels were turned into that
     ground_channels: tuple[int, ...] = ()  # those in `signals.ground`; the engine moves them there
 
 

@@ -49,7 +49,10 @@ class Result:
     registry: "Registry | None" = None  # where its plugins are, unless they are the installed ones; not stored
 
     def responses(self, record: Record | None = None) -> np.ndarray:
-        """[modes, samples] each mode's acceleration where its `sensor_shape` is 1, in the record's unit."""
+        """[modes, samples] each mode's acceleration where its `sensor_shape` is 1.
+
+        The unit is the record's, or `source["converted_to"]` if it holds velocities or displacements.
+        """
         from modalfw.dsp.responses import modal_responses
         from modalfw.pipeline.engine import clean_again
 

@@ -53,7 +53,9 @@ class Evidence:
 
     @cached_property
     def raw_spectra(self) -> Spectra:
-        """With the tones that cleaning takes out."""
+        """With the tones that cleaning takes out, unless it also turned the channels into another quantity."""
+        if self.cleaned.unit:
+            return self.spectra
         values = np.ma.masked_invalid((self._part.acceleration * self._part.unit_factors)[:, self.cleaned.kept])
         rows = ((values - values.mean(0)) / self.cleaned.scale).filled(0).T.astype(np.float32)
         return Spectra(fft.rfft(rows, norm="ortho"), self.record.fs, len(values), self.cleaned.scale, self.modes)

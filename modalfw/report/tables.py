@@ -34,7 +34,8 @@ def sensor_macs(result: Result) -> np.ndarray:
 
 
 def common_unit(result: Result) -> str | None:
-    units = set(in_one_unit(result.source.get("units") or ())[1])
+    converted = result.source.get("converted_to")
+    units = {converted} if converted else set(in_one_unit(result.source.get("units") or ())[1])
     return (units.pop() or "").replace("^2", "²") or None if len(units) == 1 else None
 
 

@@ -48,7 +48,7 @@ def test_the_corrected_samples_are_the_true_ones_and_gaps_move_with_them():
     values[10_000:11_000, 4] = np.nan
     cleaned = clean(Record(values, chain.FS))
     missing = cleaned.signals.missing
-    assert missing[10_210:10_690].all() and missing[-49:].all() and missing.mean() < 0.02
+    assert missing[10_210:10_690].all() and missing[-49:].all() and missing[100:-100].mean() < 0.02
     assert (cleaned.scale * cleaned.signals.values - motion)[:9000, 4].std() < 0.1 * motion[:, 4].std()
 
 

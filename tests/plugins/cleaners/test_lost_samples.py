@@ -19,14 +19,15 @@ def restored(values, fs=chain.FS):
     return cleaned.scale * cleaned.signals.values, cleaned.signals.missing
 
 
-def test_one_gap_leaves_the_damping_as_it_is():
+@pytest.mark.parametrize(("channels", "tolerance"), [(2, 0.01), (slice(None), 0.03)], ids=["one channel", "all"])
+def test_one_gap_leaves_the_damping_as_it_is(channels, tolerance):
     damping = np.zeros((2, 5))
     for seed in range(30):
         whole = chain.ambient(seed=seed)
         gapped = whole.copy()
-        gapped[10_000:10_100, 2] = np.nan
+        gapped[10_000:10_100, channels] = np.nan
         damping += [[mode.damping_ratio for mode in identify(values).modes] for values in (whole, gapped)]
-    assert damping[1] == pytest.approx(damping[0], rel=0.01)
+    assert damping[1] == pytest.approx(damping[0], rel=tolerance)
 
 
 @pytest.mark.parametrize(("fs", "lost", "period"), [(100.0, 6, 100), (50.0, 1, 10), (50.0, 50, 500)])
@@ -101,3 +102,13 @@ def test_too_few_samples_to_fill_in_the_rest():
 
 def test_noise_on_two_levels_is_not_clipped():
     assert not clean(Record(np.random.default_rng(0).binomial(1, 0.2, (3000, 3)), chain.FS)).warnings
+
+
+@pytest.mark.parametrize("edge", [slice(300), slice(-300, None)], ids=["start", "end"])
+def test_a_gap_at_the_edge_is_not_extrapolated(edge):
+    values = 1e-3 * np.random.default_rng(0).standard_normal((6000, 5))
+    values[2000:3500] += chain.free_decay()
+    values[edge] = np.nan
+    cleaned = clean(Record(values, chain.FS))
+    assert cleaned.signals.missing[edge].all()
+    assert cleaned.scale * np.abs(cleaned.signals.values[edge]).max() < 5e-3

@@ -81,7 +81,7 @@ def clean(record: Record, unwanted: Sequence[str] = ()) -> Cleaned:
     if tones or foreign:  # new signals, whose spectrum is computed anew
         signals = replace(signals, foreign=tuple(map(on_structure.index, foreign)))
     harmonics_hz = tuple(tone.cycles / record.duration_s for tone in tones if not tone.ringing)
-    return Cleaned(signals, kept, scale, harmonics_hz, (*notes, *_worded(changes)))
+    return Cleaned(signals, kept, scale, harmonics_hz, (*notes, *_worded(changes)), unit=conversion.unit)
 
 
 def _faults(channels: list[Channel]) -> list[str | None]:

@@ -26,7 +26,7 @@ _MOST_VALUES = 384  # chosen: order times channels, a bound on the work
 _GROUP = 8  # chosen: channels that are modelled together
 _ROWS_A_VALUE = 40  # chosen: rows of the fit for each coefficient of a channel
 _FEWEST_ROWS_A_VALUE = 4  # chosen
-_ROUNDS, _ROUNDS_IF_WHOLE = 8, 2  # tuned: of fitting and drawing; the second if whole stretches are enough to fit
+_ROUNDS, _ROUNDS_IF_WHOLE = 8, 3  # tuned: of fitting and drawing; the second if whole stretches are enough to fit
 _LOUDNESS_ROWS = 8  # chosen: residuals on each side of a gap that tell how loud its draw is
 _LOUDER_SIDE = 2.0  # chosen: the most that they count over those of the quieter side, as after a blow
 _REACH = 256  # chosen: samples drawn at each end of a long gap; its middle stays level
@@ -50,7 +50,7 @@ def fill_gaps(rows: np.ndarray, channels: list[Channel], fs: float) -> np.ndarra
         if not any(len(channel.unknown) for channel in own):
             continue
         unknown = np.column_stack([covered(channel.unknown, length) for channel in own])
-        level = np.column_stack([covered(_middles(channel.unknown), length) for channel in own])
+        level = np.column_stack([covered(_undrawn(channel.unknown, length), length) for channel in own])
         clipped = np.column_stack([covered(channel.clipped, length) for channel in own])
         gaps = runs(np.all(unknown, axis=1))
         usual = np.sort(lengths(gaps))[-_FEW_GAPS] if len(gaps) >= _FEW_GAPS else 0
@@ -66,8 +66,11 @@ def fill_gaps(rows: np.ndarray, channels: list[Channel], fs: float) -> np.ndarra
     return missing
 
 
-def _middles(gaps: np.ndarray) -> np.ndarray:
-    return gaps[lengths(gaps) > 2 * _REACH] + np.array([_REACH, -_REACH])
+def _undrawn(gaps: np.ndarray, length: int) -> np.ndarray:
+    """The middles of long gaps; and a gap at the record's edge, where nothing ties down a model that grows."""
+    at_edge = ((gaps[:, 0] == 0) | (gaps[:, 1] == length)) & (lengths(gaps) > _LEAST_ORDER)
+    parts = np.where(at_edge[:, None], gaps, gaps + np.array([_REACH, -_REACH]))
+    return parts[lengths(parts) > 0]
 
 
 def _filled(
@@ -83,6 +86,8 @@ def _filled(
     if not enough:
         starts = _clear_windows(np.all(level, axis=1), order)
     times, channels = np.nonzero(unknown & ~level)
+    if not len(times):
+        return values
     windows = sliding_window_view(values.ravel(), size)[::count]  # row t holds the samples t to t + p
     wanted = max(_ROWS_A_VALUE * size, min(len(times), 8 * _ROWS_A_VALUE * size))
     fitted = starts if len(starts) <= wanted else np.sort(rng.choice(starts, wanted, replace=False))

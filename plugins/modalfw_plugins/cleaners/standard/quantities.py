@@ -19,6 +19,7 @@ class Conversion(NamedTuple):
     derivatives: list[int]  # [S] how often each channel is differentiated
     factors: np.ndarray  # [S] that then turn it into the common unit
     notes: list[str]
+    unit: str | None  # the common one, if any channel is differentiated
 
 
 def to_acceleration(units: Sequence[str]) -> Conversion:
@@ -33,7 +34,7 @@ def to_acceleration(units: Sequence[str]) -> Conversion:
     if others:
         given = " and ".join(dict.fromkeys(units[channel] for channel in others))
         notes.append(f"The channels in {given} are differentiated; shapes and responses are accelerations in {target}.")
-    return Conversion(derivatives, factors, notes)
+    return Conversion(derivatives, factors, notes, target if others else None)
 
 
 def _ratio(unit: str, other: str) -> float:
