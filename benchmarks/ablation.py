@@ -1,9 +1,10 @@
 """What each learned part is worth.
 
-    python benchmarks/ablation.py WORK [--count N]
+    python benchmarks/ablation.py WORK [--count N] [--structures N]
 
-It rebuilds the default weights in WORK, trains the decomposer again without each of its losses, and scores every
-variant on simulated records that no training saw. Finished training is reused.
+It scores the shipped weights with each stage replaced in turn, on simulated records that no training saw. It also
+trains the gates in WORK on fewer structures than the shipped ones saw: with every loss, and without each. Finished
+training is reused.
 """
 
 import argparse
@@ -11,15 +12,13 @@ import os
 import time
 from dataclasses import replace
 from pathlib import Path
-from shutil import copyfile
 
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 from modalfw import Engine
 from modalfw.simulation import score, simulate
 from modalfw.training import train
-from modalfw.weights import weights_file
-from modalfw_plugins.rebuild import RECIPES, trained_stages
+from modalfw_plugins.decomposers.set_transformer import recipe
 
 STREAM = 90_210
 LOSSES = ("likelihood-support", "reconstruction", "modal-orthogonality", "spectral-independence")
@@ -36,27 +35,27 @@ VARIANTS = {
 }
 
 
-def train_all(work: Path) -> None:
-    if (work / "trained").exists():
-        return
-    for examples in trained_stages(work / "default", seed=0):
-        for loss in LOSSES if examples.stage == "decomposer" else ():
-            settings = replace(RECIPES["decomposer"].settings(0), loss_weights={loss: 0})
-            train(Engine(), examples, work / f"without-{loss}", settings, resume=True)
-    for loss in LOSSES:
-        copyfile(*(weights_file(work / name, "graphsage") for name in ("default", f"without-{loss}")))
-    (work / "trained").touch()
+def train_gates(work: Path, structures: int) -> dict[str, Path]:
+    """The model folder of each variant."""
+    models = {f"Gates trained on {structures} structures": (work / "every-loss", {})}
+    models |= {f"The same without `{loss}`": (work / f"without-{loss}", {loss: 0}) for loss in LOSSES}
+    if not (work / "trained").exists():
+        examples = recipe.examples(Engine(), 0, structures)
+        for folder, weights in models.values():
+            train(Engine(), examples, folder, replace(recipe.settings(0), loss_weights=weights), resume=True)
+        (work / "trained").touch()
+    return {name: folder for name, (folder, _) in models.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--count", type=int, default=400)
+    parser.add_argument("--structures", type=int, default=300)
     arguments = parser.parse_args()
-    train_all(arguments.work)
     cases = [simulate((STREAM, index)) for index in range(arguments.count)]
-    variants = {name: {"model": arguments.work / "default", **settings} for name, settings in VARIANTS.items()}
-    variants |= {f"Gates trained without `{loss}`": {"model": arguments.work / f"without-{loss}"} for loss in LOSSES}
+    trained = train_gates(arguments.work, arguments.structures)
+    variants = VARIANTS | {name: {"model": folder} for name, folder in trained.items()}
 
     lines = [
         "| Variant | Found % | Spurious a record | Frequency error % | Damping error % | 1 - MAC | CPU ms a record |",

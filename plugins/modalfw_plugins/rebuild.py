@@ -22,7 +22,10 @@ def trained_stages(out: Path, seed: int) -> Iterator[Examples]:
     engine = Engine(options={name: {"untrained_seed": seed} for name in ("set-transformer", "graphsage")})
     for stage, recipe in RECIPES.items():
         settings = recipe.settings(seed)
-        examples = prepare(recipe.records(seed), engine, stage, settings)
+        if recipe is decomposer_recipe:
+            examples = recipe.examples(engine, seed)
+        else:
+            examples = prepare(recipe.records(seed), engine, stage, settings)
         train(engine, examples, out, settings, resume=True)
         yield examples
 

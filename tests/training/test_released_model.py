@@ -17,7 +17,13 @@ MODEL = RELEASED / "model-format-1"
 def test_it_identifies():
     modes = Engine(model=MODEL).identify(beam_record()).modes
     assert [mode.frequency_hz for mode in modes] == pytest.approx(FREQUENCIES, rel=0.01)
-    assert [mode.confidence for mode in modes] == pytest.approx([0.699, 0.998, 0.998], abs=0.02)  # as that release gave
+
+
+def test_its_gates_judge_as_they_did_whatever_the_evidence_on_the_load():
+    network = Engine(model=MODEL).stages["decomposer"].network
+    features, related = torch.arange(3 * 52.0).sin().view(1, 3, 52), torch.arange(54.0).cos().view(1, 3, 3, 6)
+    logits = network(features, related, torch.ones(1, 3, dtype=torch.bool))[0].tolist()
+    assert logits == pytest.approx([-5.8781, -5.88, -2.5118], abs=1e-3)  # as that release gave on the first 34
 
 
 @pytest.mark.parametrize(("stage", "name"), [("decomposer", "set-transformer"), ("shape-encoder", "graphsage")])

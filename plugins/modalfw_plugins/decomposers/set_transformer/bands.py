@@ -6,8 +6,8 @@ import numpy as np
 
 from modalfw.dsp import Baseband
 
-_OVERLAP = 0.06  # of frequency, by which neighbouring bands both answer for a pole
-_LEAST_BINS = 170  # an octave that ends below this has too few samples, and takes in all that lies under it
+_OVERLAP = 0.06  # of frequency, by which neighbouring bands both answer for a pole; tuned
+_LEAST_BINS = 170  # an octave that ends below this has too few samples, and takes in all that lies under it; tuned
 
 
 class Octave(NamedTuple):

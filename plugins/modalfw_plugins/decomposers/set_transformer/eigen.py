@@ -1,9 +1,24 @@
-"""The modes of a state-space model. Two poles too close to tell apart are given real shapes."""
+"""The modes of a state-space model. Two poles too close to tell apart are given real shapes.
+
+With A = V Λ V⁻¹, the modal responses are x V, and their shapes the rows of V⁻¹ B. A is a regression on unit states, so
+its rows have the covariance Q = cov(w) / rows. To first order δλ = (V⁻¹ δA V) on the diagonal, which gives
+
+    var(λ) = |row of V⁻¹|² · vᴴ Q v,    half of it in the real part and half in the imaginary.
+
+Eigenvectors move by δA over the distance between their poles, so those of a close pair are complex mixtures. The shapes
+of a lightly damped structure are real. So in the real plane that the pair spans, its 2 x 2 block is written as
+mean + [[stretch, shear + twist], [shear - twist, -stretch]], and the three parts are given one phase: then the
+eigenvectors are real. This step is the project's own.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+# All tuned.
+_LEAST_RADIUS = 0.5  # of a pole that rings
+_LEAST_INDEPENDENCE = 0.2  # the volume that a pair's responses span in its plane; less is one complex shape, twice
+_MOST_TWIST = 0.9  # of the symmetric part; at 1 the two shapes would be the same
 _BLURRED = 8.0  # distance between two poles, in standard deviations, under which noise mixes their shapes
 _LEAST_REAL_SHARE = 0.9  # of a pair's motion that lies in one real plane
 _LEAST_SECOND_SHARE = 0.02  # of it, along that plane's lesser axis
@@ -32,7 +47,7 @@ def eigenmodes(model: StateSpace) -> Eigenmodes:
     modes = _described(model, to_modes)
     spread = np.sqrt(np.maximum((to_modes.conj() * (model.noise @ to_modes)).sum(0).real, 1e-30))
     distance = np.abs(modes.values[:, None] - modes.values) / np.sqrt(np.outer(spread, spread))
-    ringing = (np.abs(modes.values) > 0.5) & (np.iscomplexobj(model.transition) | (modes.values.imag > 0))
+    ringing = (np.abs(modes.values) > _LEAST_RADIUS) & (np.iscomplexobj(model.transition) | (modes.values.imag > 0))
     blurred = np.triu((distance < _BLURRED) & np.outer(ringing, ringing), 1) & (model.outputs.shape[1] > 1)
     done: set[int] = set()
     for pair in np.argwhere(blurred)[np.argsort(distance[blurred])].tolist():
@@ -63,11 +78,11 @@ def _with_real_shapes(to_modes: np.ndarray, values: np.ndarray, shapes: np.ndarr
     if powers[-2:].sum() < _LEAST_REAL_SHARE * total or powers[-2] < _LEAST_SECOND_SHARE * total:
         return None
     to_plane = shapes @ axes[:, -2:] / np.sqrt(powers[-2:])
-    if abs(np.linalg.det(to_plane)) ** 2 * np.linalg.det(covariance).real < 0.2:  # one complex shape, twice
+    if abs(np.linalg.det(to_plane)) ** 2 * np.linalg.det(covariance).real < _LEAST_INDEPENDENCE:
         return None
     (a, b), (c, d) = np.linalg.solve(to_plane, values[:, None] * to_plane)
     parts = np.array([a - d, b + c, b - c]) / 2
     stretch, shear, twist = (parts * np.exp(-0.5j * np.angle(parts[:2] @ parts[:2]))).real
-    twist *= twist**2 / (twist**2 + 2 * spread**2)  # only correlated responses need it
-    twist = np.clip(twist, *(0.9 * np.hypot(stretch, shear) * np.array([-1, 1])))
+    twist *= twist**2 / (twist**2 + 2 * spread**2)  # shrunk by its noise, as only correlated responses need it
+    twist = np.clip(twist, *(_MOST_TWIST * np.hypot(stretch, shear) * np.array([-1, 1])))
     return to_modes @ to_plane @ np.linalg.eig([[stretch, shear + twist], [shear - twist, -stretch]])[1]

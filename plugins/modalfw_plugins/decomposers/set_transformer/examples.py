@@ -1,7 +1,8 @@
-"""Training examples: the candidates in a poorer view of a record, and which of them the whole record supports.
+"""Training examples: the candidates in a poorer view of a record, and which of them more data support.
 
 A view is shorter, has fewer channels, more noise, phase errors, drift or a filter, or another grid of bands. So the
-network learns from its cheap measures what more data would show, and true modes are never needed.
+network learns from its cheap measures what more data would show, and true modes are never needed. The shares and
+ranges of the random changes are chosen to span what loggers do.
 """
 
 from dataclasses import replace
@@ -14,29 +15,32 @@ from scipy.special import expit
 from modalfw import Mode, Signals
 from modalfw.dsp import channel_scales, modal_responses
 from modalfw.learning import Example
-from modalfw.stages import MIN_SAMPLES, Estimator
+from modalfw.simulation import log_uniform, one_of
+from modalfw.stages import MIN_SAMPLES
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
-from modalfw_plugins.decomposers.set_transformer.network import relations
-from modalfw_plugins.decomposers.set_transformer.support import paired, supported_modes
+from modalfw_plugins.decomposers.set_transformer.features import features, relations
+from modalfw_plugins.decomposers.set_transformer.support import Support, paired
 
 VIEWS = 5
 SAMPLES = 384  # of the signals that an example keeps for the losses on responses
 _KEPT_CHANNELS = 8
+# A candidate stands for a known mode within twice its width and three deviations, but within these shares. Tuned.
+_MATCH_SHARES, _MATCH_MAC = (0.025, 0.045), 0.75
 _FINER = 6  # times the rate, for interpolating
 
 
-def make_examples(signals: Signals, teacher: Estimator, rng: np.random.Generator) -> list[Example]:
-    supported, doubtful = supported_modes(signals, teacher)
+def make_examples(signals: Signals, known: Support, rng: np.random.Generator, views: int = VIEWS) -> list[Example]:
+    supported, doubtful = known
     examples = []
-    for number in range(VIEWS):
+    for number in range(views):
         view, channels = _view(signals, [mode.frequency_hz for mode in supported], rng, whole=number == 0)
         found = propose(view, rng.uniform(1.5, 2.0) if number == 0 else 2.0)
-        if not len(found):
+        if not found:
             continue
         modes = found.modes(view)
         support = _showing(supported, modes, channels)
         weights = support | ~_showing(doubtful, modes, channels)
-        arrays = {"features": found.features, "relations": relations(found), "support": support, "weights": weights}
+        arrays = {"features": features(found), "relations": relations(found), "support": support, "weights": weights}
         arrays |= _separated(view, found, modes, rng)
         examples.append({key: torch.tensor(array, dtype=torch.float32) for key, array in arrays.items()})
     return examples
@@ -48,7 +52,7 @@ def _showing(known: list[Mode], found: list[Mode], channels: np.ndarray) -> np.n
     seen = [mode for mode in seen if mode.complex_shape.real.any()]
     spread = [2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen]
     return np.isin(
-        np.arange(len(found)), [index for _, index in paired(seen, found, np.clip(spread, 0.025, 0.045), 0.75)]
+        np.arange(len(found)), [index for _, index in paired(seen, found, np.clip(spread, *_MATCH_SHARES), _MATCH_MAC)]
     )
 
 
@@ -77,21 +81,32 @@ def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, who
     values = signals.values[part, channels]
     if rng.random() < 0.25:
         values = _wandering(values, rng)
-    spectrum, bins = fft.rfft(values, axis=0), np.arange(len(values) // 2 + 1)[:, None]
+    spectrum = fft.rfft(values, axis=0)
     if rng.random() < 0.25:  # sensors and loggers seldom agree exactly in phase
         spectrum *= np.exp(1j * rng.normal(0, rng.uniform(0.02, 0.25), len(channels)))
-    filtered = bool(modes_hz) and rng.random() < 0.4
-    if filtered:  # a filter's edge among the modes looks much like one more
-        edge = rng.choice(modes_hz) * rng.uniform(0.85, 1.3) * len(values) / signals.fs
-        steepness = rng.uniform(6, 32) * (1 if rng.random() < 0.85 else -0.5)
-        spectrum *= expit(-steepness * np.log((bins + 0.1) / edge))
     values = fft.irfft(spectrum, len(values), axis=0)
-    if filtered or rng.random() < 0.5:
-        loudness = np.sqrt(np.mean(values**2)) * 10 ** rng.uniform(*((-2.7, -1) if filtered else (-2, 0.3)))
-        values += np.float32(loudness) * rng.standard_normal(values.shape, np.float32)
+    if rng.random() < 0.4:
+        values = _noisy(values, rng, -2, 0.3)
+    if modes_hz and rng.random() < 0.4:
+        values = _filtered(values, rng.choice(modes_hz, 2) / signals.fs, rng)
     return Signals(
         values, signals.fs, signals.missing[part], signals.geometry and signals.geometry.pick(channels)
     ), channels
+
+
+def _noisy(values: np.ndarray, rng: np.random.Generator, least: float, most: float) -> np.ndarray:
+    """With white noise of between these powers of ten times their size."""
+    loudness = np.sqrt(np.mean(values**2)) * 10 ** rng.uniform(least, most)
+    return values + np.float32(loudness) * rng.standard_normal(values.shape, np.float32)
+
+
+def _filtered(values: np.ndarray, near: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Low-passed, high-passed or both, with edges `near` [2] in cycles a sample. An edge looks much like a mode."""
+    cycles, steepness = fft.rfftfreq(len(values))[:, None] + 1e-9, log_uniform(rng, 6, 64)
+    above = expit(steepness * np.log(cycles / (near.min() * rng.uniform(0.6, 1.1))))
+    below = expit(-steepness * np.log(cycles / (near.max() * rng.uniform(0.85, 1.5))))
+    gain = one_of(rng, (below, below, above, above * below, above * below)).astype(np.float32)
+    return _noisy(fft.irfft(fft.rfft(values, axis=0) * gain, len(values), axis=0), rng, -5.5, -1)
 
 
 def _separated(view: Signals, found: Candidates, modes: list[Mode], rng: np.random.Generator) -> dict[str, np.ndarray]:
