@@ -79,5 +79,5 @@ def _is_prose(file: Path) -> bool:
     if file.suffix.lower() != ".txt" or not file.is_file() or not os.access(file, os.R_OK):
         return False
     with file.open("rb") as opened:
-        text = b"".join(opened.read(1 << 16).split())
+        text = b"".join(opened.read(1 << 16).replace(b"\0", b"").split())  # UTF-16 pads each digit with a zero
     return len(text.translate(None, b"0123456789")) >= 0.7 * len(text)

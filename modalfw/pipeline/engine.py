@@ -18,12 +18,13 @@ from modalfw import __version__
 from modalfw.base.errors import InputError, describe
 from modalfw.base.options import Inquiry
 from modalfw.data.geometry import AXES, Geometry
-from modalfw.data.mode import Mode, Rejected, aligned
+from modalfw.data.mode import Mode
 from modalfw.data.provenance import describe_record
 from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.data.signals import Signals
 from modalfw.mechanics.constraints import constrained
+from modalfw.pipeline.findings import distinct, on_all_channels, screened, spread, why_no_modes
 from modalfw.pipeline.ground import with_ground_apart
 from modalfw.pipeline.guards import checked_cleaned, checked_decomposition, checked_fields
 from modalfw.pipeline.model_folder import load_choices, merged_options
@@ -119,16 +120,16 @@ class Engine:
                 f"The band starts at {self.band[0]:g} Hz, above the {record.fs / 2:g} Hz that the record holds."
             )
         cleaned = self.clean(record, watch=watch)
-        found = self._screened(self.find_modes(cleaned.signals, watch=watch), cleaned)
+        found = screened(self.find_modes(cleaned.signals, watch=watch), cleaned, self.band)
         geometry = cleaned.signals.geometry
-        rejected = (replace(one, complex_shape=_spread(one.complex_shape, cleaned)) for one in found.rejected)
+        rejected = (replace(one, complex_shape=spread(one.complex_shape, cleaned)) for one in found.rejected)
         return Result(
             modes=self.complete(cleaned, found.modes, watch=watch),
             rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
-            harmonics_hz=_distinct(cleaned.harmonics_hz + found.harmonics_hz, 2 / record.duration_s),
-            warnings=record.warnings + cleaned.warnings + found.warnings,
+            harmonics_hz=distinct(cleaned.harmonics_hz + found.harmonics_hz, 2 / record.duration_s),
+            warnings=record.warnings + cleaned.warnings + found.warnings + why_no_modes(found, cleaned),
             unobserved_directions=tuple(compress(AXES, ~geometry.observed_axes)) if geometry else None,
-            source=describe_record(record),
+            source=describe_record(record) | ({"converted_to": cleaned.unit} if cleaned.unit else {}),
             produced_by=deepcopy(self.produced_by),
             record=record,
             geometry=record.geometry,
@@ -156,7 +157,7 @@ class Engine:
         modes = tuple(sorted(modes, key=lambda mode: mode.frequency_hz))
         if cleaned.signals.geometry and modes:
             modes = self.expand(cleaned.signals.geometry, modes, watch)
-        return tuple(_on_all_channels(mode, cleaned) for mode in modes)
+        return tuple(on_all_channels(mode, cleaned) for mode in modes)
 
     def expand(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher = _unwatched) -> tuple[Mode, ...]:
         """The modes with their shapes on all nodes. Each has a value for every sensor of the geometry."""
@@ -168,21 +169,6 @@ class Engine:
         shapes = constrained(geometry, shapes, sensor_shapes)
         peaks = [shape.flat[np.abs(shape).argmax()] or 1.0 for shape in shapes]
         return tuple(replace(mode, shape=shape / peak) for mode, shape, peak in zip(modes, shapes, peaks, strict=True))
-
-    def _screened(self, found: Decomposition, cleaned: Cleaned) -> Decomposition:
-        """Without the modes outside the band, and those that are only what is left of a tone."""
-        low, high = self.band or (0, np.inf)
-        resolution = 2 / cleaned.signals.duration_s
-        modes, rejected = [], list(found.rejected)
-        for mode in found.modes:
-            from_tone = min((abs(mode.frequency_hz - tone) for tone in cleaned.harmonics_hz), default=np.inf)
-            if max(from_tone, mode.damping_ratio * mode.frequency_hz) < resolution:
-                rejected.append(Rejected.of(mode, "the remains of a harmonic"))
-            elif not low <= mode.frequency_hz <= high:
-                rejected.append(Rejected.of(mode, f"outside the band of {low:g} to {high:g} Hz"))
-            else:
-                modes.append(mode)
-        return replace(found, modes=tuple(modes), rejected=tuple(rejected))
 
     @contextmanager
     def _running(self, kind: str, watch: Watcher) -> Iterator[Any]:
@@ -254,15 +240,6 @@ def _checked_band(band: Any) -> tuple[float, float] | None:
     raise InputError(f"The band must be two finite frequencies in Hz, the lower first, not {band}.")
 
 
-def _distinct(frequencies: tuple[float, ...], resolution: float) -> tuple[float, ...]:
-    """In rising order, without those that repeat an earlier one."""
-    kept: list[float] = []
-    for frequency in frequencies:
-        if all(abs(frequency - other) > resolution for other in kept):
-            kept.append(float(frequency))
-    return tuple(sorted(kept))
-
-
 def checked_device(device: str) -> str:
     if device != "cpu":
         import torch
@@ -272,21 +249,3 @@ def checked_device(device: str) -> str:
         except Exception as error:  # torch raises many types for a device that is not there
             raise InputError(f"The device {device!r} cannot be used: {describe(error)[:200]}") from error
     return device
-
-
-def _on_all_channels(mode: Mode, cleaned: Cleaned) -> Mode:
-    return replace(
-        mode,
-        complex_shape=_spread(aligned(mode.complex_shape), cleaned),
-        sensor_shape_std=_spread(mode.sensor_shape_std, cleaned),
-    )
-
-
-def _spread(values: Any, cleaned: Cleaned) -> Any:
-    """Per-sensor values, with NaN for the channels that cleaning dropped, and 0 for those on the ground."""
-    if values is None or len(values) == len(cleaned.kept):
-        return values
-    full = np.full(len(cleaned.kept), complex(np.nan, np.nan) if np.iscomplexobj(values) else np.nan)
-    full[cleaned.kept] = values
-    full[list(cleaned.ground_channels)] = 0
-    return full

@@ -18,8 +18,13 @@ def reference(structure):
     return json.loads((MEASURED / structure / "reference.json").read_text())
 
 
+@cache
+def modes_of(record):
+    return modalfw.identify(modalfw.read(MEASURED / f"{record}.npz")).modes
+
+
 def bridge_modes_found(test, tolerance, least_mac):
-    modes = modalfw.identify(modalfw.read(MEASURED / "lab_bridge" / f"{test}.npz")).modes
+    modes = modes_of(f"lab_bridge/{test}")
     return sum(
         any(
             abs(mode.frequency_hz / known["frequency_hz"] - 1) < tolerance
@@ -43,6 +48,24 @@ def test_bridge_under_a_vehicle():
 
 @pytest.mark.parametrize("setup", [1, 2, 3])
 def test_tower_block(setup):
-    modes = modalfw.identify(modalfw.read(MEASURED / "heritage_court" / f"setup-{setup}.npz")).modes
+    modes = modes_of(f"heritage_court/setup-{setup}")
     known = [mode["frequency_hz"] for mode in reference("heritage_court")["modes"]]
     assert [mode.frequency_hz for mode in modes if mode.frequency_hz < 6.6] == pytest.approx(known, rel=0.015)
+
+
+@pytest.mark.parametrize("record", ["lab_bridge/test-01", "lab_bridge/test-12", "heritage_court/setup-1"])
+def test_the_reference_modes_have_no_doubts(record):
+    for known in reference(record.split("/")[0])["modes"]:
+        assert not min(modes_of(record), key=lambda mode: abs(mode.frequency_hz - known["frequency_hz"])).doubts
+
+
+def test_a_large_decay_has_no_modes_at_its_overtones():
+    first, *others = [mode.frequency_hz for mode in modes_of("ringdown/three-nodes")]
+    assert first == pytest.approx(5.6, rel=0.01)
+    assert any(hz == pytest.approx(36.4, rel=0.02) for hz in others)
+    assert not [hz for hz in others if abs(hz / first - round(hz / first)) < 0.05]
+
+
+def test_a_hard_pull_gives_no_mode_at_twice_the_first():
+    first, *others = [mode.frequency_hz for mode in modes_of("lab_bridge/test-21")]
+    assert not [hz for hz in others if abs(hz / first - 2) < 0.1]

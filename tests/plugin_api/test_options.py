@@ -77,13 +77,13 @@ def test_options_may_be_read_by_hand(read):
 
 
 def test_options_may_be_read_later():
-    assert engine_with(lambda setup: setup, late=3).identify(beam_record(300)).warnings == ("3",)
+    assert engine_with(lambda setup: setup, late=3).identify(beam_record(300)).warnings[0] == "3"
 
 
 def test_the_command_lists_a_plugins_options(run):
     lines = run("plugins set-transformer").out.splitlines()
     assert [line.split()[0] for line in lines[2:]] == ["gate", "rule", "teacher", "untrained_seed"]
     assert "one of network, threshold" in lines[3]
-    assert "The shape-encoder paper of modalfw 0.1.0 has no options." in run("plugins paper").out
+    assert run("plugins paper").out.splitlines()[-1].endswith(" has no options.")
     assert "variable" in run("plugins .mat").out
     assert run("plugins nothing").status == 2

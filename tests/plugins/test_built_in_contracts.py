@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from scipy.io import wavfile
 
 from helpers.writers import WRITERS
 from modalfw import Engine, Setup, testing
@@ -71,6 +72,8 @@ def test_built_in_reader_keeps_its_contract(suffix, tmp_path):
     reader = plugin("reader", suffix)
     if suffix == ".npz":
         record.save(sample)
+    elif suffix == ".wav":
+        wavfile.write(sample, int(record.fs), record.acceleration)
     else:
         written = next(known for known in WRITERS if type(plugin("reader", known)) is type(reader))
         WRITERS[written](sample, dict(zip("abcd", record.acceleration.T.astype(float), strict=False)))

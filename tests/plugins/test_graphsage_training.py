@@ -77,7 +77,11 @@ def test_the_recipe_teaches_an_untrained_network(tmp_path):
 
 def test_fine_tuning_on_a_few_sensors_lowers_the_loss(tmp_path):
     # One structure leaves only a handful of examples to validate on, so several are pooled.
-    wholes = [record(2, structure=kind, sensors=6, duration_s=240) for kind in ("cable-stayed", "building", "truss")]
+    wholes = [
+        record(seed, structure=kind, sensors=6, duration_s=240)
+        for kind in ("cable-stayed", "building", "truss")
+        for seed in (2, 3)
+    ]
     records = [whole.crop(start, start + 60) for whole in wholes for start in range(0, 240, 60)]
     history = fit(records, tmp_path, stages=["shape-encoder"], epochs=8).histories["shape-encoder"]
     assert history.best.validation_loss < history.epochs[0].validation_loss

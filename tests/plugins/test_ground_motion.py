@@ -1,13 +1,14 @@
 """Fixed-base modes from measured ground motion, on shear buildings whose modes are known exactly."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from modalfw import InputError, Mode, Record, Result, identify, mac, match_modes
+from modalfw import Engine, InputError, Mode, Record, Result, identify, mac, match_modes
 
 FS, SOIL_HZ = 40, 2.0
 STOREYS = np.arange(1, 5)
@@ -125,11 +126,11 @@ def test_a_mode_that_only_the_wind_drives_keeps_its_output_only_estimate():
     torsion = blown(300, np.array([4.0]), 0.01)
     values[:, 1:] += 0.5 * values.std() / torsion.std() * torsion * [1, -1, 1, -1]
     record = measured(values)
-    modes, alone = identify(record).modes, identify(record.pick([1, 2, 3, 4])).modes
+    engine = Engine()
+    modes = engine.identify(record).modes
+    alone = engine.find_modes(replace(engine.clean(record).signals, ground=None)).modes
     assert [mode.frequency_hz for mode in modes] == pytest.approx(sorted([*HZ, 4.0]), rel=0.005)
-    assert modes[2].damping_ratio == pytest.approx(
-        min(alone, key=lambda m: abs(m.frequency_hz - 4)).damping_ratio, 0.02
-    )
+    assert modes[2].damping_ratio == min(alone, key=lambda mode: abs(mode.frequency_hz - 4)).damping_ratio
 
 
 @pytest.mark.parametrize("picked_up", [0, 0.02])

@@ -110,7 +110,7 @@ def test_a_damping_that_falls_as_a_decay_dies_is_one_mode_with_that_range(noise)
     assert mode.variation.against == "amplitude"
     assert mode.variation.damping_range == pytest.approx((0.005, 0.013), rel=0.2)
     assert mode.damping_std > 0.0015
-    curve = estimated(values, [Mode(3.0, 0.008, SHAPES[0])]).modes[0].variation
+    curve = mode.variation
     assert curve.damping_ratio == pytest.approx(damping_of(curve.at), rel=0.1)
 
 

@@ -95,6 +95,7 @@ class _Survey:
             complex_shape=glued.complex_shape,
             sensor_shape_std=glued.std,
             accepted=any(mode.accepted for mode in members),
+            doubts=min((mode.doubts for mode in members), key=len),  # one setup that shows it well is enough
             extra={"setups": seen},
             **figures,
         )

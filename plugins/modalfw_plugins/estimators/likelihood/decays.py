@@ -27,7 +27,7 @@ _MOST_ROUGHNESS = 0.45  # the error of a step d in a free decay, over its decay;
 _LEAST_DECAY = 1.5  # nepers that a free decay spans; chosen
 _CLASS = 0.25  # nepers in a class of amplitude; chosen
 _LEAST_CLASSES, _MOST_CLASSES = 4, 24  # chosen
-_MOST_ERROR = 0.15  # of a class's damping; chosen
+_MOST_ERROR = 0.07  # of a class's damping; tuned
 _LEAST_SCORE = 5.0  # standard deviations of a trend; tuned
 _LEAST_CHANGE = 0.2  # in half-widths, of the frequency or the half-width; chosen
 

@@ -19,7 +19,7 @@ from modalfw_plugins.estimators.likelihood.stretches import Stretches, damping_s
 
 _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak; tuned
 _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load; tuned
-_MOST_MISSING = 0.002  # share of the record, beyond which gaps distort a periodogram; tuned
+_MOST_MISSING = 0.02  # share of the record, beyond which gaps distort a periodogram; tuned
 _LINES_LEFT = 0.5  # share of the load's lines that a drift may leave unexplained; tuned
 _VAGUE = 0.5  # deviation of a frequency over its half-width, from which the peak hardly rang; chosen
 _STEP = 1e-3  # share of the record on each side of a step in a curve; chosen

@@ -13,13 +13,24 @@ _TONE_DAMPING = 5e-4  # a steady line that is surely sharper than this is a mach
 _LEAST_FALL = 0.1  # nepers in the record, for a sharp line to be a decay; chosen
 _DECAY_PRECISION = 5.0  # times that of a steady signal, likewise; chosen
 _MOST_DAMPING = 0.2  # chosen
-_SURE = 0.85  # the decomposer's confidence, under which a mode must do more to convince; tuned
-# The most that a frequency may be uncertain, relative to itself: for any mode, an unsure one, and one on a cliff.
-_MOST_STD, _UNSURE_STD, _CLIFF_STD = 0.025, 0.017, 0.006  # tuned
+_SURE = 0.7  # the decomposer's confidence, under which a mode must do more to convince; tuned
+# The most that a frequency may be uncertain, relative to itself: for any mode, and for one on a cliff.
+_MOST_STD, _CLIFF_STD = 0.05, 0.006  # tuned
 _CLIFF_DB = 20.0  # fall of the spectrum across a frequency; an acceleration's own spectrum never falls so; chosen
 _BELOW, _ABOVE = (0.6, 0.9), (1.2, 1.5)  # where that fall is read, over the frequency; chosen
 _LEAST_LEEWAY, _LEAST_LEEWAY_BINS = 0.02, 1.5  # how far a fit may always move from its start; tuned
+_CONFIRMED_DB, _CONFIRMED_STD = 5.0, 0.035  # what the likelihood must show of an unsure mode; tuned
+_ECHO_REACH, _ECHO_SENSORS = 0.15, 3  # in log frequency, and the fewest that tell shapes apart; tuned
 _SAME_MAC, _UNSURE_SAME_MAC = 0.9, 0.75  # of two fits of one peak; tuned
+_TRUSTED = 0.5  # the confidence from which the decomposer's pole stands where the likelihood is flat; tuned
+_TRUSTED_DB = 2.0  # and the least that it must stand over its background; tuned
+IN_PHASE = 0.6  # collinearity; chosen
+FLAT = "the likelihood shows no resonance there"
+
+
+def is_trusted(mode: Mode, clearance_db: float) -> bool:
+    """A weak mode may show in all channels together, and not in the one signal that the likelihood sees."""
+    return bool(mode.damping_std) and (mode.confidence or 0) >= _TRUSTED and clearance_db > _TRUSTED_DB
 
 
 def is_unsure(mode: Mode) -> bool:
@@ -43,7 +54,7 @@ def fault(fit: ResonanceFit, spectra: ModalSpectra, band: Band, accepted: bool =
     """Why the fit shows no mode where one was proposed."""
     # The width of a real resonance is uncertain by several bins only if it is many bins wide.
     if not fit.converged or not 0 < fit.centre < spectra.length / 2 or fit.width_std > max(fit.width, 2.0):
-        return "the likelihood shows no resonance there"
+        return FLAT
     leeway = max(2 * band.width + 3 * fit.centre_std, _LEAST_LEEWAY * fit.centre, _LEAST_LEEWAY_BINS)
     if abs(fit.centre - band.natural) > leeway:
         return "the likelihood peaks elsewhere"
@@ -56,17 +67,17 @@ def fault(fit: ResonanceFit, spectra: ModalSpectra, band: Band, accepted: bool =
     return None
 
 
-def objection(mode: Mode, fit: ResonanceFit, spectra: ModalSpectra, index: int, kept: list[Mode]) -> str | None:
-    """What speaks against a sound fit, given the modes `kept` so far."""
-    uncertainty = fit.centre_std / fit.centre
+def objection(mode: Mode, fit: ResonanceFit, spectra: ModalSpectra, index: int) -> str | None:
+    """What speaks against a sound fit."""
+    uncertainty, clearance = fit.centre_std / fit.centre, mode.signal_to_noise_db or 0
     if spectra.length / 2 - fit.centre < max(fit.width / 2, 2 * fit.centre_std):
         return "too near the Nyquist frequency to tell from its mirror image"
-    if is_unsure(mode) and uncertainty > _UNSURE_STD:
-        return f"doubtful, and its frequency is uncertain by {100 * uncertainty:.1f} %"
+    if is_unsure(mode) and (clearance < _CONFIRMED_DB or uncertainty > _CONFIRMED_STD):
+        return f"doubtful, and hardly a peak ({clearance:.0f} dB, with a frequency uncertain by {uncertainty:.1%})"
+    if is_unsure(mode) and mode.phase_collinearity < IN_PHASE:
+        return "doubtful, and its sensors do not move in phase"
     if uncertainty > _CLIFF_STD and _fall_db(spectra, index) > _CLIFF_DB:
         return "too vague to tell from the edge of the low-pass filter that it lies on"
-    if twin := next((other for other in kept if _same_peak(mode, other)), None):
-        return f"the same resonance as the mode at {twin.frequency_hz:.4g} Hz"
     return None
 
 
@@ -77,11 +88,18 @@ def _fall_db(spectra: ModalSpectra, index: int) -> float:
     return float(np.quantile(below, 0.25) - np.median(above)) if len(below) and len(above) else 0.0
 
 
-def _same_peak(first: Mode, second: Mode) -> bool:
-    """Whether two starts have led to the same peak."""
-    width = max(first.damping_ratio, second.damping_ratio) * first.frequency_hz
-    spread = math.hypot(first.frequency_std_hz or 0, second.frequency_std_hz or 0)
-    near = abs(first.frequency_hz - second.frequency_hz) < max(width, 2 * spread)
-    return near and bool(
-        mac(first.sensor_shape, second.sensor_shape) > (_UNSURE_SAME_MAC if is_unsure(first) else _SAME_MAC)
-    )
+def same_mode(mode: Mode, kept: Mode) -> bool:
+    """Whether two starts have led to one peak; or an unsure one repeats a shape nearby, as when a vehicle shifts it."""
+    width = max(mode.damping_ratio, kept.damping_ratio) * mode.frequency_hz
+    spread = math.hypot(mode.frequency_std_hz or 0, kept.frequency_std_hz or 0)
+    likeness = mac(mode.sensor_shape, kept.sensor_shape)
+    if abs(mode.frequency_hz - kept.frequency_hz) < max(width, 2 * spread):
+        return bool(likeness > (_UNSURE_SAME_MAC if is_unsure(mode) else _SAME_MAC))
+    near = abs(math.log(mode.frequency_hz / kept.frequency_hz)) < _ECHO_REACH
+    return bool(near and is_unsure(mode) and len(mode.sensor_shape) >= _ECHO_SENSORS and likeness > _SAME_MAC)
+
+
+def shared_confidence(parts: list[Mode]) -> float | None:
+    """The poles that one mode splits into share one mode's worth of belief."""
+    beliefs = [part.confidence for part in parts if part.confidence is not None]
+    return min(sum(beliefs), 1.0) if beliefs else None

@@ -17,6 +17,7 @@ from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 
 _LEAKAGE = 1 / (2 * np.pi)  # bins by which a finite record widens a peak; derived
 _CLOSE = 5.0  # summed half-widths between two modes; tuned
+_MOST_APART = 0.15  # in log frequency; further off, even broad modes are not mixed, and the model fails; tuned
 _REACH = 25.0  # half-widths around a pair that are used; tuned
 _STEADY = 2.0  # weighting gain up to which the plain spectrum serves; tuned
 _MOST_MISFIT = 1.25  # mean squared residual of a pair's cross-spectrum; more means a third mode in it; tuned
@@ -35,6 +36,7 @@ def refine_shapes(
     usable = [index in clear and clear[index].weighting_gain < _STEADY for index in range(len(modes))]
     poles = {index: (fit.centre, max(fit.width, 0) + _LEAKAGE) for index, fit in clear.items()}
     close = np.outer(usable, usable) & (spectra.gaps < _CLOSE) & spectra.separable
+    close &= np.abs(np.log(spectra.natural[:, None] / spectra.natural)) < _MOST_APART
     nearest = np.where(close, spectra.gaps, np.inf).argmin(1)
     for first, second in np.argwhere(np.triu(close, 1)).tolist():
         if second == nearest[first] or first == nearest[second]:

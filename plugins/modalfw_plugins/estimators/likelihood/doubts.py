@@ -1,0 +1,36 @@
+"""What an engineer should know before signing a mode. Each doubt is a short phrase for the result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modalfw import Mode, Signals
+from modalfw.dsp import channel_scales
+from modalfw_plugins.estimators.likelihood.judging import IN_PHASE
+
+_SURE = 0.65  # the confidence from which a mode needs no check; tuned
+_CLEAR_DB = 6.0  # over the floor; chosen
+_VAGUE = 0.02  # deviation of the frequency over its value; chosen
+_OWN_SHARE = 0.9  # of a shape's power, in units of each channel's floor; chosen
+
+
+def with_doubts(modes: tuple[Mode, ...], signals: Signals) -> tuple[Mode, ...]:
+    weights = channel_scales(signals.spectrum) ** -2 if signals.foreign else None
+    return tuple(replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals.foreign, weights))) for mode in modes)
+
+
+def _doubts(mode: Mode, foreign: tuple[int, ...], weights: np.ndarray | None) -> list[str]:
+    doubts = []
+    if weights is not None:
+        power = weights * np.abs(mode.complex_shape) ** 2
+        if power[list(foreign)].sum() > _OWN_SHARE * power.sum():
+            doubts.append("only a channel that does not move with the rest shows it")
+    if mode.confidence is not None and mode.confidence < _SURE and not mode.doubts:
+        doubts.append(f"it may be noise or the load's (confidence {mode.confidence:.2f})")
+    if mode.signal_to_noise_db is not None and mode.signal_to_noise_db < _CLEAR_DB:
+        doubts.append(f"it barely shows ({mode.signal_to_noise_db:.0f} dB over its background)")
+    if (uncertainty := (mode.frequency_std_hz or 0) / mode.frequency_hz) > _VAGUE:
+        doubts.append(f"its frequency is uncertain by {100 * uncertainty:.1f} %")
+    if mode.phase_collinearity < IN_PHASE:
+        doubts.append("its sensors do not move in phase, so it may be two modes")
+    return doubts
