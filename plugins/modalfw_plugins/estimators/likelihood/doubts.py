@@ -4,19 +4,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from modalfw import Mode, Signals
+from modalfw import Mode, Signals, mac
 from modalfw.dsp import channel_scales
 from modalfw_plugins.estimators.likelihood.judging import IN_PHASE
 
 _SURE = 0.65  # the confidence from which a mode needs no check; tuned
 _CLEAR_DB = 6.0  # over the floor; chosen
 _VAGUE = 0.02  # deviation of the frequency over its value; chosen
+_MIXED_MAC = 0.2  # tuned
 _OWN_SHARE = 0.9  # of a shape's power, in units of each channel's floor; chosen
 
 
 def with_doubts(modes: tuple[Mode, ...], signals: Signals) -> tuple[Mode, ...]:
     weights = channel_scales(signals.spectrum) ** -2 if signals.foreign else None
-    return tuple(replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals.foreign, weights))) for mode in modes)
+    return tuple(
+        replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals.foreign, weights), *_mixing(mode, modes)))
+        for mode in modes
+    )
+
+
+def _mixing(mode: Mode, modes: tuple[Mode, ...]) -> list[str]:
+    """Within a half-width, a record hardly tells two shapes from their mixtures, which are alike."""
+    return [
+        f"its shape may be mixed with that of the mode at {other.frequency_hz:.4g} Hz"
+        for other in modes
+        if other is not mode
+        and abs(other.frequency_hz / mode.frequency_hz - 1) < min(mode.damping_ratio, other.damping_ratio)
+        and mac(mode.sensor_shape, other.sensor_shape) > _MIXED_MAC
+    ]
 
 
 def _doubts(mode: Mode, foreign: tuple[int, ...], weights: np.ndarray | None) -> list[str]:
