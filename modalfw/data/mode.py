@@ -103,6 +103,7 @@ def aligned(shape: np.ndarray) -> np.ndarray:
     turn = np.exp(-0.5j * np.angle((known * known).sum(-1, keepdims=True)))
     turned = shape * turn
     peak = np.take_along_axis(turned.real, np.abs((known * turn).real).argmax(-1, keepdims=True), -1)
+    peak = np.where(peak == 0, 1, peak)  # a mode that no sensor sees
     return turned.real / peak + 1j * (turned.imag / peak)
 
 

@@ -20,3 +20,7 @@ def test_a_dropped_channel_does_not_count():
     first, second = modes((2, [1, np.nan, 0.5])), modes((2, [1, -9, 0.5]))
     assert match_modes(first, second, least_mac=0.99) == [(0, 0)]
     assert match_modes(first, []) == match_modes(first, modes((2.2, [1, 0, 0.5]))) == []
+
+
+def test_a_mode_that_no_sensor_sees_leaves_the_others_their_partners():
+    assert match_modes(modes((2, [0, 0]), (3, [1, 0.5])), modes((2, [1, 1]), (3, [1, 0.5]))) == [(1, 1)]

@@ -35,7 +35,7 @@ def examples(chosen, count):
 
 def outcome(chosen, batch, training=True):
     """The shapes, the responses, the loss, its gradients and the running statistics, by name."""
-    objective = Objective(chosen, "decomposer", {})
+    objective = Objective(chosen, "decomposer", Settings())
     network = objective.plugin.network.train(training)
     prediction, loss = objective.plugin.predict(batch), objective(batch)["total"]
     loss.backward()
@@ -106,7 +106,7 @@ def test_a_model_trained_with_dgl_runs_on_either_back_end(tmp_path):
 
 
 def test_the_loss_is_the_published_formula():
-    objective = Objective(engine(samples=64), "decomposer", {})
+    objective = Objective(engine(samples=64), "decomposer", Settings())
     rng = np.random.default_rng(0)
     shapes, responses, target = (rng.standard_normal(size) for size in [(2, 9, 7), (2, 7, 2000), (2, 9, 2000)])
     counts = [9, 6]

@@ -62,10 +62,10 @@ class SetTransformerDecomposer:
         if self.rule == "threshold":
             return passes_limits(found).astype(float)
         device = next(self.network.parameters()).device
-        own, related = (
-            torch.tensor(x[None], dtype=torch.float32, device=device) for x in (features(found), relations(found))
-        )
-        with torch.inference_mode():
+        with torch.no_grad():
+            own, related = (
+                torch.tensor(x[None], dtype=torch.float32, device=device) for x in (features(found), relations(found))
+            )
             present = torch.ones(1, len(found), dtype=torch.bool, device=device)
             return self.network(own, related, present)[0].sigmoid().cpu().numpy()
 

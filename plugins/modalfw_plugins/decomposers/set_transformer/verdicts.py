@@ -54,7 +54,7 @@ def objections(found: Candidates) -> np.ndarray:
 
 
 def signs_of_load(found: Candidates) -> np.ndarray:
-    """[P, signs] True where a clear peak shows that sign of being forced. A mode may show one, and seldom two."""
+    """[P, signs] True where a clear peak shows that sign of being forced."""
     clear = (found.measures["significance"] > _LEAST_SIGNIFICANCE) & (
         found.measures["overall persistence"] > _LEAST_PEAK
     )
@@ -76,7 +76,10 @@ def tones(found: Candidates) -> np.ndarray:
 
 
 def passes_limits(found: Candidates) -> np.ndarray:
-    return (objections(found).max(1) <= 0) & (signs_of_load(found).sum(1) < 2)
+    """[P] the verdict without a network. Few sensors or a passing load give modes some signs too, but seldom these."""
+    _, wanders, _, borrows_shape = signs_of_load(found).T
+    forced = wanders & borrows_shape & (found.measures["sensors"] > 2)
+    return (objections(found).max(1) <= 0) & ~forced
 
 
 def reasons(found: Candidates) -> list[str]:
