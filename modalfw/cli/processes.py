@@ -1,6 +1,7 @@
 """Running a command in several processes of this machine, which meet at a file that only their user can reach."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -44,16 +45,20 @@ def _run(command: Callable[[], None], rank: int, size: int, folder: str) -> None
     threading.Thread(target=_end_with_parent, daemon=True).start()
     place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
     os.environ.update({key: str(value) for key, value in place.items()} | {MEETING: str(Path(folder, "meeting"))})
+    status = 0
     try:
         command()
     except typer.Exit as ending:
-        raise SystemExit(ending.exit_code) from None
+        status = ending.exit_code
     except KeyboardInterrupt:
-        raise SystemExit(_INTERRUPTED) from None
+        status = _INTERRUPTED
     except EXPECTED_ERRORS as error:
         kind = "effect" if isinstance(error, ClusterError) else "cause"
         Path(folder, f"{kind}-{rank}").write_text(cause_of(error), encoding="utf-8", errors="backslashreplace")
-        raise SystemExit(UNUSABLE) from None
+        status = UNUSABLE
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # a thread of Gloo's that still holds a tensor aborts an interpreter that is shutting down
 
 
 def _end_with_parent() -> None:

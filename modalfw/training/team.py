@@ -1,5 +1,6 @@
 """The processes that train together. Each takes a share of every batch, so the steps are those of one process."""
 
+import gc
 import os
 import socket
 from collections.abc import Iterator, Sequence
@@ -87,6 +88,7 @@ def joined_team(device: str, meeting: str | None = None) -> Iterator[str]:
     try:
         yield device
     finally:
+        gc.collect()  # DDP's cycles would keep the group's threads alive into the interpreter's shutdown
         distributed.destroy_process_group()
 
 
