@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from modalfw.base.errors import PluginError as PluginError
     from modalfw.base.options import option as option
     from modalfw.data.geometry import Geometry as Geometry
+    from modalfw.data.membership import Membership as Membership
+    from modalfw.data.membership import Unseen as Unseen
     from modalfw.data.mode import Mode as Mode
     from modalfw.data.mode import Rejected as Rejected
     from modalfw.data.mode import Variation as Variation
@@ -44,6 +46,7 @@ _EXPORTS = {
     "base.errors": ("ClusterError", "InputError", "ModalError", "ModelError", "PluginError"),
     "base.options": ("option",),
     "data.geometry": ("Geometry",),
+    "data.membership": ("Membership", "Unseen"),
     "data.mode": ("Mode", "Rejected", "Variation", "mac"),
     "data.pairing": ("match_modes",),
     "data.record": ("Record",),

@@ -58,6 +58,8 @@ class Mode:
     extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
     doubts: tuple[str, ...] = ()  # why an engineer should check it, each a short phrase; any stage may append
     variation: Variation | None = None
+    population_mode: int | None = None  # from 1; the same for the same mode in every member of a population
+    least_mac: float | None = None  # `shape` has at least this MAC with the true one, in nine cases of ten
 
     @cached_property
     def sensor_shape(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from modalfw.base.atomic_files import atomic_write
 from modalfw.base.errors import InputError
 from modalfw.data import result_json
 from modalfw.data.geometry import Geometry
+from modalfw.data.membership import Membership
 from modalfw.data.mode import Mode, Rejected
 from modalfw.data.provenance import check_record
 from modalfw.data.record import Record
@@ -47,6 +48,7 @@ class Result:
     review: tuple[Mapping[str, Any], ...] = ()  # an engineer's choices, oldest first
     extra: Mapping[str, Any] = field(default_factory=dict)  # further stored fields, in plain JSON types
     registry: "Registry | None" = None  # where its plugins are, unless they are the installed ones; not stored
+    population: Membership | None = None  # from a population's model, unless the structure is of another kind
 
     def responses(self, record: Record | None = None) -> np.ndarray:
         """[modes, samples] each mode's acceleration where its `sensor_shape` is 1.
@@ -153,6 +155,7 @@ class Result:
             "warnings": list(self.warnings),
             "harmonics_hz": list(self.harmonics_hz),
             "unobserved_directions": None if self.unobserved_directions is None else list(self.unobserved_directions),
+            "population": self.population and self.population.to_dict(),
             "review": [dict(choice) for choice in self.review],
             "rejected": result_json.rejected_to_dicts(self.rejected),
             "modes": [result_json.mode_to_dict(mode) for mode in self.modes],
@@ -182,6 +185,7 @@ class Result:
             produced_by=left.pop("produced_by"),
             geometry=geometry,
             review=tuple(left.pop("review", ())),
+            population=Membership.from_dict(standing) if (standing := left.pop("population", None)) else None,
             extra=left,
         )
 

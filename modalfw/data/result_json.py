@@ -14,7 +14,12 @@ from modalfw.data.mode import Mode, Rejected, Variation, aligned
 FIGURES = ("frequency_hz", "damping_ratio", "frequency_std_hz", "damping_std", "signal_to_noise_db", "confidence")
 RANGES = ("frequency_low_hz", "frequency_high_hz", "damping_low", "damping_high")  # of a variation, in tables
 _SHAPE = ("sensor_shape", "sensor_shape_imaginary")
-_MODE_KEYS = {*FIGURES, *_SHAPE, "phase_collinearity", "sensor_shape_std", "shape", "accepted", "doubts", "variation"}
+_MODE_KEYS = {*(one.name for one in fields(Mode)), *_SHAPE, "phase_collinearity"} - {
+    "complex_shape",
+    "response",
+    "extra",
+}
+_OPTIONAL = {"population_mode": int, "least_mac": float}
 _CURVES = ("at", "frequency_hz", "damping_ratio")
 _CANDIDATE_DECIMALS = 5  # a candidate's shape only starts an estimate, and short numbers are quick to write
 
@@ -33,6 +38,8 @@ def mode_to_dict(mode: Mode) -> dict[str, Any]:
         "accepted": mode.accepted,
         "doubts": list(mode.doubts),
         "variation": mode.variation and _variation_to_dict(mode.variation),
+        "population_mode": None if mode.population_mode is None else int(mode.population_mode),
+        "least_mac": _plain(mode.least_mac),
     }
     return stored | ({} if mode.shape is None else {"shape": _plain(mode.shape)}) | dict(mode.extra)
 
@@ -40,6 +47,7 @@ def mode_to_dict(mode: Mode) -> dict[str, Any]:
 def mode_from_dict(stored: Mapping[str, Any], channels: int) -> Mode:
     figures: dict[str, Any] = {name: None if stored[name] is None else float(stored[name]) for name in FIGURES}
     figures |= {k: np.array(stored[k], float) for k in ("sensor_shape_std", "shape") if stored.get(k) is not None}
+    figures |= {k: kind(stored[k]) for k, kind in _OPTIONAL.items() if stored.get(k) is not None}
     if not (figures["frequency_hz"] or 0) > 0 or figures["damping_ratio"] is None:
         raise ValueError("a mode lacks its frequency or its damping")
     return Mode(

@@ -20,12 +20,14 @@ class BriefMode:
     figures: list[float | None]  # its `FIGURES`
     varies_with: str | None
     ranges: list[float]  # the least and greatest frequency, then damping; empty if it does not vary
+    population_mode: int | None
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "BriefMode":
         curve = stored.get("variation") or {}
         ranges = [end(curve[name]) for name in ("frequency_hz", "damping_ratio") for end in (min, max) if curve]
-        return cls(stored.get("doubts", []), [stored[name] for name in FIGURES], curve.get("against"), ranges)
+        figures = [stored[name] for name in FIGURES]
+        return cls(stored.get("doubts", []), figures, curve.get("against"), ranges, stored.get("population_mode"))
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,10 @@ class Brief:
     warnings: list[str]
     start_time: str | None
     temperature: float | None
+    population: Mapping[str, Any] | None  # as stored
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Brief":
         modes = [BriefMode.of(mode) for mode in stored["modes"]]
-        source = stored["source"]
-        return cls(modes, stored["harmonics_hz"], stored["warnings"], source["start_time"], source["temperature"])
+        when = stored["source"]["start_time"], stored["source"]["temperature"]
+        return cls(modes, stored["harmonics_hz"], stored["warnings"], *when, stored.get("population"))

@@ -14,9 +14,9 @@ from modalfw.fleet.brief import FIGURES, Brief
 from modalfw.report.export import as_text
 
 _OF_RECORD = ("record", "result", "status", "start_time", "temperature", "modes")
-_OF_MODE = ("mode", "doubts", *FIGURES, "varies_with", *RANGES)
+_OF_MODE = ("mode", "population_mode", "doubts", *FIGURES, "varies_with", *RANGES)
 _NO_RANGES: list[Any] = [None] * len(RANGES)
-COLUMNS = (*_OF_RECORD, *_OF_MODE, "message")
+COLUMNS = (*_OF_RECORD, *_OF_MODE, "unusual", "population_score", "message")
 _HEADER = ",".join(COLUMNS).encode() + b"\n"
 _FIRST_HEADER = ",".join([*_OF_RECORD, "mode", *FIGURES, "message"]).encode() + b"\n"  # of the first release
 
@@ -32,11 +32,19 @@ class Summary:
         about: list[Any] = [str(record), result, "failed" if error else "ok"]
         about += [brief.start_time, brief.temperature, len(brief.modes)] if brief else [None] * 3
         modes = [
-            [number, "; ".join(mode.doubts), *mode.figures, mode.varies_with, *(mode.ranges or _NO_RANGES)]
+            [
+                number,
+                mode.population_mode,
+                "; ".join(mode.doubts),
+                *mode.figures,
+                mode.varies_with,
+                *(mode.ranges or _NO_RANGES),
+            ]
             for number, mode in enumerate(brief.modes if brief else (), 1)
         ]
+        standing = [((brief and brief.population) or {}).get(name) for name in ("unusual", "score")]
         message = error or " ".join(brief.warnings if brief else ())
-        rows = [[*about, *mode, message] for mode in modes or [[None] * len(_OF_MODE)]]
+        rows = [[*about, *mode, *standing, message] for mode in modes or [[None] * len(_OF_MODE)]]
         text = io.StringIO()
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
