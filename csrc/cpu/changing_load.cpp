@@ -89,23 +89,24 @@ class ChangingFit {
     std::vector<double> levels(energy.size());
     variance_levels(energy.data(), energy.size(), 1, kStepPenalty, levels.data());
 
-    const auto [lowest, highest] = std::minmax_element(levels.begin(), levels.end());
+    const double lowest = *std::min_element(levels.begin(), levels.end());
+    const double highest = *std::max_element(levels.begin(), levels.end());
     double mean = 0, inverse = 0, square = 0;
     for (double level : levels) mean += level, inverse += 1 / level, square += level * level;
     fit.weighting_gain = mean * inverse / levels.size() / levels.size();
     fit.burstiness = square * levels.size() / (mean * mean);
     for (size_t n = 0, at = 0; n < size_t(count_); at += is_telling(n++))
-      excess_[n] = levels[std::min(at, levels.size() - 1)] - *lowest;
+      excess_[n] = levels[std::min(at, levels.size() - 1)] - lowest;
 
-    if (*highest > *lowest && !changing_) {  // split each steady variance between the floor and the excess
+    if (highest > lowest && !changing_) {  // split each steady variance between the floor and the excess
       const auto split = [&](int steady, int changing) {
         values_[changing] = values_[steady] - std::log(variance);
-        values_[steady] = std::max(values_[changing] + std::log(*lowest), kLeastLogVariance);
+        values_[steady] = std::max(values_[changing] + std::log(lowest), kLeastLogVariance);
       };
       split(kNoise, kLoadNoise);
       for (int k = 0; k < Poles; ++k) split(slot(k, kLoad), slot(k, kChangingLoad));
     }
-    changing_ = *highest > *lowest;
+    changing_ = highest > lowest;
     free_.clear();
     for (int parameter = 0; parameter < kParameters; ++parameter)
       if (changing_ || !follows_level(parameter)) free_.push_back(parameter);
