@@ -1,5 +1,5 @@
 """Reports as single HTML files that work offline.
 
-`chart` describes a plot, `svg` draws it, and `page` fills a template that extends `templates/base.html`.
-`identification` is the report of one result.
+`chart` describes a plot, and `drawing` a view of a structure. `page` fills a template that extends
+`templates/base.html`, where the browser draws both. `identification` is the report of one result.
 """

@@ -1,6 +1,6 @@
 """A plot as plain data, so that one description serves the HTML report and Matplotlib."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,6 @@ import numpy as np
 INK, GREY, PALE = "#1d2733", "#6b7785", "#b4bdc8"
 BLUE, SKY, ORANGE, GREEN, PURPLE = "#0b5fa5", "#7db4e0", "#d55e00", "#00875f", "#a23d8c"
 AMBER = "#f6b26b"
-_HEADING_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,8 @@ class Axis:
     low: float
     high: float
     log: bool = False
-    ticks: Sequence[tuple[float, str]] | None = None  # round numbers if not given
+    ticks: Sequence[tuple[float, str]] | None = None  # round numbers if not given; a page leaves out those with no room
+    dates: bool = False  # the values are seconds since 1970, which a page's ticks read as UTC
 
     @classmethod
     def around(cls, label: str, values: np.ndarray, margin: float = 0.06) -> "Axis":
@@ -72,7 +72,8 @@ class Points:
     marker: Literal["dot", "ring", "cross"] = "dot"
     size: float = 2.5  # radius in pixels
     texts: Sequence[str] = ()  # written above each
-    notes: Sequence[str] = ()  # shown on pointing at each
+    notes: Sequence[str] = ()  # one for each, shown on pointing, tapping or stepping to it with the arrow keys
+    links: Sequence[str] = ()  # one for each note: where a click on it leads, as a quoted URL, or ""
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Rules:
     dashed: bool = False
     texts: Sequence[str] = ()  # written above the plot
     notes: Sequence[str] = ()
+    links: Sequence[str] = ()
 
 
 Layer = Line | Band | Points | Rules
@@ -92,24 +94,10 @@ Layer = Line | Band | Points | Rules
 
 @dataclass(frozen=True)
 class Chart:
-    """Layers are drawn in order, and those with a label make the legend."""
+    """Layers are drawn in order, and those with a label make the legend. In a template: `{{ chart | draw }}`."""
 
     title: str
     x: Axis
     y: Axis
     layers: Sequence[Layer]
-
-    def headings(self, letter: float) -> Iterator[tuple[float, int, str, str]]:
-        """The rules' texts as x, row, text and colour, each in the lowest row with room; one without is left out.
-
-        `letter` is a letter's width, as a share of the plot's.
-        """
-        rules = [layer for layer in self.layers if isinstance(layer, Rules)]
-        texts = sorted((x, text, one.colour) for one in rules for x, text in zip(one.x, one.texts, strict=False))
-        free = [-np.inf] * _HEADING_ROWS
-        for x, text, colour in texts:
-            half, at = letter * (len(text) + 0.7) / 2, float(self.x.share(x))
-            row = next((row for row, start in enumerate(free) if start <= at - half), None)
-            if row is not None and self.x.holds(x):
-                free[row] = at + half
-                yield x, row, text, colour
+    zoom: bool = False  # on a page, the reader can zoom and move along x

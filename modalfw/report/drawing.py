@@ -1,12 +1,13 @@
 """A structure and its shapes, ready to be drawn: centred, of unit size, and seen from where the motion shows."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from modalfw.data.geometry import Geometry
-from modalfw.data.result import Result
 
 SWING = 0.11  # the largest displacement, as a share of the structure's size
 _FLAT = 0.02  # of the size: an extent or a motion under this does not call for a third dimension
@@ -15,9 +16,72 @@ _OBLIQUE = (0.55, 0.42)
 _GRID = 10_000  # coordinates are sent as whole numbers
 
 
-def unit_nodes(geometry: Geometry) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A view of a structure that the reader can turn and enlarge. A template shows it as `{{ scene | view }}`.
+
+    Scenes that share one `Geometry` object share its bytes in the page.
+    """
+
+    geometry: Geometry
+    title: str  # over the enlarged view, and for screen readers
+    shape: np.ndarray | None = None  # [N, 3] of any scale, which swings; NaN counts as 0
+    other: np.ndarray | None = None  # [N, 3] a second shape laid over it, in the sign and scale that fit it best
+    labels: tuple[str, str] = ("First", "Second")  # of the two shapes
+    measured: Sequence[int] | np.ndarray = ()  # nodes that are drawn filled; the rest are called inferred
+    sensors: Sequence[str] = ()  # a name for each of the geometry's sensors, to draw them with their directions
+    place: Sequence[float] | np.ndarray | None = None  # [3] metres, which is ringed
+    place_label: str = "Most likely place"
+    shading: np.ndarray | None = None  # [N] from 0 to 1: a halo on each node, such as where two shapes differ
+    shading_label: str = ""
+
+
+def scene_data(scene: Scene) -> dict[str, Any]:
+    """What `shapes.js` draws on the structure."""
+    geometry, nodes = scene.geometry, unit_nodes(scene.geometry)
+    data: dict[str, Any] = {"measured": np.asarray(scene.measured, int).tolist(), "shapes": [], "sensors": []}
+    motion = np.zeros_like(nodes)
+    if scene.shape is not None:
+        shapes = [np.nan_to_num(scene.shape)]
+        if scene.other is not None:
+            other = np.nan_to_num(scene.other)
+            shared = np.isfinite(scene.shape + scene.other)
+            own, theirs = shapes[0][shared], other[shared]
+            shapes.append(other * math.copysign(np.linalg.norm(own) / (np.linalg.norm(theirs) or 1), own @ theirs))
+        scaled = np.array(shapes) / (np.abs(shapes).max() or 1)
+        motion, data["shapes"] = np.abs(scaled).max(0), [_whole(SWING * shape) for shape in scaled]
+    if len(scene.sensors):
+        if scene.shape is None:
+            np.maximum.at(motion, geometry.sensor_nodes, np.abs(geometry.sensor_directions))
+        placed = geometry.sensor_nodes.tolist(), geometry.sensor_directions.round(3).tolist()
+        data["sensors"] = list(zip(scene.sensors, *placed, strict=True))
+        data["measured"] = data["measured"] or placed[0]
+    if scene.place is not None:
+        data["place"] = _whole(unit_nodes(geometry, np.asarray(scene.place, float)))
+    if scene.shading is not None:
+        data["shading"] = np.nan_to_num(scene.shading).clip(0, 1).round(2).tolist()
+    return data | {"view": best_view(nodes, motion)}
+
+
+def structure_data(geometry: Geometry) -> dict[str, Any]:
+    return {
+        "grid": _GRID,
+        "nodes": _whole(unit_nodes(geometry)),
+        "edges": geometry.edges.ravel().tolist(),
+        "supports": support_nodes(geometry),
+        "oblique": _OBLIQUE,
+    }
+
+
+def support_nodes(geometry: Geometry) -> list[int]:
+    """Those with a restraint that not every node has."""
+    return list(np.flatnonzero((geometry.fixed & ~geometry.fixed.all(0)).any(1)).tolist())
+
+
+def unit_nodes(geometry: Geometry, points: np.ndarray | None = None) -> np.ndarray:
+    """The nodes, or other points in metres, with the structure centred and of size 1."""
     low, high = geometry.nodes.min(0), geometry.nodes.max(0)
-    return (geometry.nodes - (low + high) / 2) / ((high - low).max() or 1.0)
+    return ((geometry.nodes if points is None else points) - (low + high) / 2) / ((high - low).max() or 1.0)
 
 
 def best_view(nodes: np.ndarray, shape: np.ndarray) -> tuple[float, float]:
@@ -31,28 +95,6 @@ def projection(turn: float, tilt: float) -> np.ndarray:
     """[3, 2] from x, y, z to right and up."""
     right = [math.cos(turn), math.sin(turn), 0]
     return np.transpose([right, [-right[1] * math.sin(tilt), right[0] * math.sin(tilt), math.cos(tilt)]])
-
-
-def script_data(result: Result, geometry: Geometry) -> dict[str, Any]:
-    """What `shapes.js` draws. Its first scene is the structure at rest, with its sensors."""
-    nodes = unit_nodes(geometry)
-    arrows = np.zeros_like(nodes)
-    np.maximum.at(arrows, geometry.sensor_nodes, np.abs(geometry.sensor_directions))
-    scenes = [{"view": best_view(nodes, arrows), "measured": geometry.sensor_nodes.tolist()}]
-    for mode in result.modes:
-        shape = np.zeros_like(nodes) if mode.shape is None else mode.shape
-        measured = np.flatnonzero(result.measured_nodes(mode)).tolist()
-        scenes.append({"view": best_view(nodes, shape), "measured": measured, "shape": _whole(SWING * shape)})
-    return {
-        "grid": _GRID,
-        "nodes": _whole(nodes),
-        "edges": geometry.edges.ravel().tolist(),
-        "supports": np.flatnonzero((geometry.fixed & ~geometry.fixed.all(0)).any(1)).tolist(),
-        "names": list(result.source["channel_names"]),
-        "directions": geometry.sensor_directions.round(3).tolist(),
-        "oblique": _OBLIQUE,
-        "scenes": scenes,
-    }
 
 
 def _whole(values: np.ndarray) -> list[int]:

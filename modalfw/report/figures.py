@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from modalfw.data.mode import Mode
 from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.report import plots
-from modalfw.report.chart import BLUE, ORANGE, PALE, Band, Chart, Line, Points
+from modalfw.report.chart import BLUE, ORANGE, PALE, Band, Chart, Line, Points, Rules
 from modalfw.report.drawing import SWING, best_view, projection, unit_nodes
 from modalfw.report.evidence import Evidence
 from modalfw.report.second_opinion import second_opinion
@@ -23,6 +24,7 @@ from modalfw.report.tables import sensor_macs
 _COLUMNS = 3
 _NUMBERED_CELLS = 14
 _LETTER = 0.01  # of a plot's width
+_HEADING_ROWS = 3
 
 
 class _Shown(Figure):
@@ -91,7 +93,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         else:
             place = axes.get_xaxis_transform()
             axes.vlines(layer.x, 0, 1, linestyles="--" if layer.dashed else "-", lw=1, transform=place, **style)
-    for at, row, text, colour in chart.headings(_LETTER):
+    for at, row, text, colour in _headings(chart):
         axes.text(at, 1.01 + 0.05 * row, text, transform=axes.get_xaxis_transform(), ha="center", color=colour)
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
     axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
@@ -100,6 +102,19 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         if axis.ticks is not None:
             own.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], parse_math=False)
     axes.grid(alpha=0.25)
+
+
+def _headings(chart: Chart) -> Iterator[tuple[float, int, str, str]]:
+    """The rules' texts as x, row, text and colour, each in the lowest row with room; one without is left out."""
+    rules = [layer for layer in chart.layers if isinstance(layer, Rules)]
+    texts = sorted((x, text, one.colour) for one in rules for x, text in zip(one.x, one.texts, strict=False))
+    free = [-np.inf] * _HEADING_ROWS
+    for x, text, colour in texts:
+        half, at = _LETTER * (len(text) + 0.7) / 2, float(chart.x.share(x))
+        row = next((row for row, start in enumerate(free) if start <= at - half), None)
+        if row is not None and chart.x.holds(x):
+            free[row] = at + half
+            yield x, row, text, colour
 
 
 def _draw_structure(axes: Axes, result: Result, mode: Mode) -> bool:

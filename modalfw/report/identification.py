@@ -8,7 +8,7 @@ from modalfw.base.errors import PluginError
 from modalfw.data.record import Record
 from modalfw.data.result import PathLike, Result
 from modalfw.report import plots, tables
-from modalfw.report.drawing import script_data
+from modalfw.report.drawing import Scene
 from modalfw.report.evidence import Evidence
 from modalfw.report.page import write_page
 from modalfw.report.second_opinion import second_opinion
@@ -27,7 +27,12 @@ def write_report(result: Result, path: PathLike, record: Record | None = None) -
         macs=tables.sensor_macs(result).tolist(),
         settings=list(tables.settings(result)),
         variations=[plots.variation_charts(mode, tables.common_unit(result)) for mode in result.modes],
-        drawing=geometry and script_data(result, geometry),
+        drawing=geometry and Scene(geometry, "The structure and its sensors", sensors=names),
+        scenes=[
+            Scene(geometry, f"Shape of mode {number}", mode.shape, measured=np.flatnonzero(result.measured_nodes(mode)))
+            for number, mode in enumerate(result.modes, 1)
+            if geometry
+        ],
         sensor_shapes=[] if geometry else [plots.sensor_shape_chart(mode, names) for mode in result.modes],
         **(_from_record(result, result.own_record(record)) if record or result.record else {"evidence": None}),
     )

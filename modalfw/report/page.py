@@ -1,19 +1,31 @@
-"""Filling an HTML template. Every value is escaped, so a user's names stay text."""
+"""Filling an HTML template. Every value is escaped, so a user's names stay text.
+
+A page extends `base.html`, which adds the scripts that it needs. In it:
+
+- `{{ chart | draw(width, height) }}` draws a `Chart`, as wide as its place. `width` is its width on paper, in pixels.
+- `{{ scene | view }}` draws a `Scene`, and `view(wide=true)` suits one that spans the page.
+- `base.css` has `.pair` (two columns, or one on a phone), `.callout`, `.note`, `.scroll` round a wide table, and
+  `.minor` for the cells of a column that a phone leaves out.
+"""
 
 import os
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
 
 from modalfw import __version__
 from modalfw.base.atomic_files import atomic_write
-from modalfw.report.svg import draw
+from modalfw.report.chart import Chart
+from modalfw.report.chart_data import chart_data
+from modalfw.report.drawing import Scene, scene_data, structure_data, support_nodes
 
 
 def render(template: str, **values: Any) -> str:
-    """A template of `modalfw/report/templates`. In it, `chart | draw(width, height)` draws a `Chart`."""
-    return _environment().get_template(template).render(**values)
+    """A template of `modalfw/report/templates`."""
+    return _environment().get_template(template).render(**values, sent_geometries=[])
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
@@ -21,6 +33,28 @@ def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> No
     page = render(template, **values)
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _draw(chart: Chart, width: int = 940, height: int = 300) -> Markup:
+    return Markup(render("chart.html", chart=chart, data=chart_data(chart), width=width, height=height))
+
+
+@pass_context
+def _view(context: Context, scene: Scene, wide: bool = False) -> Markup:
+    sent, geometry = context["sent_geometries"], scene.geometry
+    if first := geometry not in sent:
+        sent.append(geometry)
+    return Markup(
+        render(
+            "scene.html",
+            scene=scene,
+            data=scene_data(scene),
+            wide=wide,
+            number=sent.index(geometry),
+            structure=first and structure_data(geometry),
+            supported=bool(support_nodes(geometry)),
+        )
+    )
 
 
 @cache
@@ -32,8 +66,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["draw"] = draw
+    environment.filters["draw"], environment.filters["view"] = _draw, _view
     environment.filters["figures"] = lambda value, count=5: f"{value:#.{count}g}".rstrip(".")
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals["version"] = __version__
     return environment

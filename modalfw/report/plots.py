@@ -81,7 +81,7 @@ def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
         Rules(np.array(result.harmonics_hz), PURPLE, "Harmonic", True, ["H"] * len(harmonics), harmonics),
         Points(rejected, above, INK, "Rejected", "cross", 3.2, notes=notes),
     ]
-    return Chart("Singular values of the cross-spectrum", band, level, layers)
+    return Chart("Singular values of the cross-spectrum", band, level, layers, zoom=True)
 
 
 def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
@@ -98,7 +98,7 @@ def stabilisation_chart(evidence: Evidence, opinion: SecondOpinion) -> Chart:
         Points(opinion.diagram.frequency_hz[~stable], opinion.diagram.order[~stable], GREY, "Other pole", "ring", 1.7),
         Points(opinion.diagram.frequency_hz[stable], opinion.diagram.order[stable], BLUE, "Stable pole", "dot", 2.8),
     ]
-    return Chart("Stabilisation diagram", band, Axis("Model order", 0, top), layers)
+    return Chart("Stabilisation diagram", band, Axis("Model order", 0, top), layers, zoom=True)
 
 
 def mode_spectrum_charts(evidence: Evidence) -> list[Chart]:
@@ -108,7 +108,7 @@ def mode_spectrum_charts(evidence: Evidence) -> list[Chart]:
     for index, (near, measured, model) in enumerate(zip(spectra.near, *spectra.of_modes_db(), strict=True)):
         lines = spectra.frequency_hz[near]
         layers: list[Layer] = [
-            replace(_mode_rules(evidence.result.modes), label=""),
+            replace(_mode_rules(evidence.result.modes), label="", notes=()),
             Line(lines, model[near], AMBER, "Fitted model", _MODEL_WIDTH),
             Line(lines, measured[near], BLUE, "Measured spectrum"),
         ]

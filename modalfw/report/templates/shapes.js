@@ -1,171 +1,214 @@
-// Draws the structure on each canvas[data-scene]. Only those in sight are animated.
-(() => {
-  const data = JSON.parse(document.getElementById("drawing").textContent);
-  const VIEWS = { "3D": data.oblique, XZ: [0, 0], YZ: [Math.PI / 2, 0], XY: [0, Math.PI / 2] };
-  const [INK, GREY, PALE, BLUE, ORANGE] = ["#1d2733", "#566270", "#b4bdc8", "#0b5fa5", "#d55e00"];
-  const PERIOD_MS = 2000, MOST_NAMES = 40, SHARPNESS = Math.max(2, devicePixelRatio);
-  const count = data.nodes.length / 3, crowded = count > 300;
-  let moving = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+// Draws the structure of each .viewer. Only those in sight are animated.
+const [INK, GREY, PALE, BLUE, ORANGE, PURPLE, RED] = ["#1d2733", "#566270", "#b4bdc8", "#0b5fa5", "#d55e00", "#a23d8c", "#c4122f"];
+const PERIOD_MS = 2000, SHARPNESS = Math.max(2, devicePixelRatio), TEXT = 13;
+const structures = {}, viewers = new Map(), inSight = new Set();
+let moving = !matchMedia("(prefers-reduced-motion: reduce)").matches;
 
-  // Rows of x, y, z to rows of right, down.
-  function flatten(values, [turn, tilt]) {
-    const [c, s, flat] = [Math.cos(turn), Math.sin(turn), []];
-    for (let i = 0; i < values.length; i += 3) {
-      const depth = c * values[i + 1] - s * values[i];
-      flat.push([c * values[i] + s * values[i + 1], -depth * Math.sin(tilt) - values[i + 2] * Math.cos(tilt)]);
-    }
-    return flat;
+// Rows of x, y, z to rows of right, down.
+function flatten(values, [turn, tilt]) {
+  const [c, s, flat] = [Math.cos(turn), Math.sin(turn), []];
+  for (let i = 0; i < values.length; i += 3) {
+    const depth = c * values[i + 1] - s * values[i];
+    flat.push([c * values[i] + s * values[i + 1], -depth * Math.sin(tilt) - values[i + 2] * Math.cos(tilt)]);
+  }
+  return flat;
+}
+
+class Viewer {
+  constructor(figure, view) {
+    const canvas = figure.querySelector("canvas"), name = figure.dataset.structure;
+    Object.assign(this, { figure, canvas, pen: canvas.getContext("2d") });
+    this.structure = structures[name] ??= JSON.parse(document.getElementById(name).textContent);
+    this.scene = JSON.parse(figure.querySelector("script").textContent);
+    this.view = view ?? this.scene.view;
+    canvas.onpointerdown = (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      this.grip = event;
+    };
+    canvas.onpointermove = (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId)) return;
+      this.rotate(event.clientX - this.grip.clientX, event.clientY - this.grip.clientY);
+      this.grip = event;
+    };
+    canvas.ondblclick = () => this.look(this.scene.view);
+    canvas.onkeydown = (event) => {
+      const step = { ArrowLeft: [-12, 0], ArrowRight: [12, 0], ArrowUp: [0, -12], ArrowDown: [0, 12] }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      this.rotate(...step);
+    };
+    const views = { "3D": this.structure.oblique, XZ: [0, 0], YZ: [Math.PI / 2, 0], XY: [0, Math.PI / 2] };
+    figure.querySelector(".controls").onclick = ({ target: { dataset } }) => {
+      if (dataset.view) this.look(views[dataset.view]);
+      if ("pause" in dataset) setMoving(!moving);
+      if ("enlarge" in dataset) figure.closest("dialog") ? figure.closest("dialog").close() : this.enlarge();
+    };
+    viewers.set(canvas, this);
+    resized.observe(canvas);
+    if (this.scene.shapes.length) watcher.observe(canvas);
   }
 
-  class Viewer {
-    constructor(canvas) {
-      this.canvas = canvas;
-      this.pen = canvas.getContext("2d");
-      this.scene = data.scenes[canvas.dataset.scene];
-      this.look(this.scene.view);
-      canvas.onpointerdown = (event) => {
-        canvas.setPointerCapture(event.pointerId);
-        this.grip = event;
-      };
-      canvas.onpointermove = (event) => {
-        if (!canvas.hasPointerCapture(event.pointerId)) return;
-        this.rotate(event.clientX - this.grip.clientX, event.clientY - this.grip.clientY);
-        this.grip = event;
-      };
-      canvas.ondblclick = () => this.look(this.scene.view);
-      canvas.onkeydown = (event) => {
-        const step = { ArrowLeft: [-12, 0], ArrowRight: [12, 0], ArrowUp: [0, -12], ArrowDown: [0, 12] }[event.key];
-        if (!step) return;
-        event.preventDefault();
-        this.rotate(...step);
-      };
-      for (const button of canvas.parentNode.querySelectorAll("[data-view]")) {
-        button.onclick = () => this.look(VIEWS[button.dataset.view]);
-      }
-    }
+  // A copy that fills the window, until Escape or its button closes it.
+  enlarge() {
+    const dialog = document.body.appendChild(document.createElement("dialog")), copy = this.figure.cloneNode(true);
+    dialog.ariaLabel = dialog.appendChild(document.createElement("h3")).textContent = this.canvas.ariaLabel;
+    dialog.append(copy);
+    copy.querySelector("[data-enlarge]").textContent = "Close";
+    dialog.showModal();
+    const large = new Viewer(copy, this.view);
+    large.look();
+    dialog.onclose = () => {
+      [resized, watcher].forEach((observer) => observer.unobserve(large.canvas));
+      viewers.delete(large.canvas);
+      inSight.delete(large);
+      dialog.remove();
+    };
+  }
 
-    rotate(right, down) {
-      const tilt = Math.max(-Math.PI / 2, Math.min(Math.PI / 2, this.view[1] + down / 120));
-      this.look([this.view[0] - right / 120, tilt]);
-    }
+  rotate(right, down) {
+    const tilt = Math.max(-Math.PI / 2, Math.min(Math.PI / 2, this.view[1] + down / 120));
+    this.look([this.view[0] - right / 120, tilt]);
+  }
 
-    // Fit the whole swing into the canvas, as seen from `view`.
-    look(view) {
-      this.view = view;
-      const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight];
-      [this.canvas.width, this.canvas.height] = [width * SHARPNESS, height * SHARPNESS];
-      const rest = flatten(data.nodes, view);
-      const swing = this.scene.shape ? flatten(this.scene.shape, view) : rest.map(() => [0, 0]);
-      const margin = this.scene.shape ? 20 : 48;
-      const spans = [0, 1].map((k) => [-1, 1].map(
-        (side) => side * rest.reduce((far, at, i) => Math.max(far, side * at[k] + Math.abs(swing[i][k])), -Infinity)));
-      const room = (size, [low, high]) => (size - 2 * margin) / Math.max(high - low, data.grid / 4);
-      const scale = Math.min(room(width, spans[0]), room(height, spans[1]));
-      const centre = [width / 2, height / 2];
-      this.rest = rest.map((at) => at.map((value, k) => centre[k] + scale * (value - (spans[k][0] + spans[k][1]) / 2)));
-      this.swing = swing.map((by) => by.map((value) => scale * value));
-      this.draw(1);
-    }
+  // Fit the whole swing into the canvas, as seen from `view`.
+  look(view = this.view) {
+    const { canvas, scene, structure } = this, size = [canvas.clientWidth, canvas.clientHeight];
+    if (!size[0]) return;
+    Object.assign(this, { view, size });
+    [canvas.width, canvas.height] = size.map((pixels) => pixels * SHARPNESS);
+    const rest = flatten(structure.nodes, view), swings = scene.shapes.map((shape) => flatten(shape, view));
+    const margin = scene.sensors.length ? 44 : 22;
+    const spans = [0, 1].map((k) => [-1, 1].map((side) => side * rest.reduce(
+      (far, at, i) => Math.max(far, side * at[k] + Math.max(0, ...swings.map((swing) => Math.abs(swing[i][k])))), -Infinity)));
+    const scale = Math.min(...spans.map(([low, high], k) => (size[k] - 2 * margin) / Math.max(high - low, structure.grid / 4)));
+    const placed = (at) => at.map((value, k) => size[k] / 2 + scale * (value - (spans[k][0] + spans[k][1]) / 2));
+    this.rest = rest.map(placed);
+    this.swings = swings.map((swing) => swing.map((by) => by.map((value) => scale * value)));
+    this.place = flatten(scene.place ?? [], view).map(placed);
+    this.draw(1);
+  }
 
-    draw(phase) {
-      const { pen, rest, scene } = this;
-      const moved = rest.map(([x, y], i) => [x + phase * this.swing[i][0], y + phase * this.swing[i][1]]);
-      pen.setTransform(SHARPNESS, 0, 0, SHARPNESS, 0, 0);
-      pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
-      pen.font = "12px system-ui, sans-serif";
-      pen.textAlign = "center";
-      pen.textBaseline = "middle";
-      this.members(rest, scene.shape ? PALE : GREY, crowded ? 0.4 : 1);
-      this.supports();
-      if (scene.shape) this.members(moved, BLUE, crowded ? 0.6 : 1.5);
-      if (!crowded || !data.edges.length) this.dots(moved, crowded ? 1 : 2.3, "#fff", scene.shape ? BLUE : GREY);
-      this.dots(scene.measured.map((node) => moved[node]), scene.measured.length > 80 ? 2.6 : 4.6, ORANGE, "#fff");
-      if (!scene.shape) this.sensors();
-      const corner = [28, this.canvas.height / SHARPNESS - 26];
-      flatten([1, 0, 0, 0, 1, 0, 0, 0, 1], this.view).forEach((along, axis) => {
-        if (Math.hypot(...along) > 0.2) this.pointer(corner, along, 16, GREY, "xyz"[axis]);
-      });
-    }
+  draw(phase) {
+    const { pen, rest, scene, structure } = this;
+    if (!rest) return;
+    const moved = this.swings.map((swing) => rest.map(([x, y], i) => [x + phase * swing[i][0], y + phase * swing[i][1]]));
+    const [front = rest] = moved, crowded = rest.length > 300;
+    pen.setTransform(SHARPNESS, 0, 0, SHARPNESS, 0, 0);
+    pen.clearRect(0, 0, ...this.size);
+    Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+    scene.shading?.forEach((share, node) =>
+      share > 0.05 && this.dots([rest[node]], (crowded ? 6 : 13) * Math.sqrt(share), `rgb(246 178 107 / ${share})`, "#0000"));
+    this.members(rest, moved.length ? PALE : GREY, crowded ? 0.4 : 1);
+    this.supports();
+    moved.forEach((at, second) => {
+      pen.setLineDash(second ? [6, 3] : []);
+      this.members(at, second ? PURPLE : BLUE, crowded ? 0.6 : 1.5);
+      pen.setLineDash([]);
+      if (second && !structure.edges.length) this.dots(at, crowded ? 1 : 2.3, PURPLE, PURPLE);
+    });
+    if (!crowded || !structure.edges.length) this.dots(front, crowded ? 1 : 2.3, "#fff", moved.length ? BLUE : GREY);
+    this.dots(scene.measured.map((node) => front[node]), scene.measured.length > 80 ? 2.6 : 4.6, ORANGE, "#fff");
+    this.dots(this.place, 13, "#c4122f22", RED, 3);
+    const corner = [28, this.size[1] - 26];
+    flatten([1, 0, 0, 0, 1, 0, 0, 0, 1], this.view).forEach(([right, down], axis) => {
+      const length = Math.hypot(right, down), far = 16 + 8 / length;
+      if (length < 0.2) return;
+      this.line(corner, [corner[0] + 16 * right, corner[1] + 16 * down], GREY, 1.6);
+      this.write("xyz"[axis], [corner[0] + far * right, corner[1] + far * down]);
+    });
+    this.sensors(front);
+  }
 
-    members(at, colour, width) {
-      const { pen } = this;
-      [pen.strokeStyle, pen.lineWidth] = [colour, width];
-      for (let i = 0; i < data.edges.length; i += 2) {
-        pen.beginPath(); // one path of thousands of crossing lines is far slower to fill
-        pen.moveTo(...at[data.edges[i]]);
-        pen.lineTo(...at[data.edges[i + 1]]);
-        pen.stroke();
-      }
-    }
+  line(from, to, colour, width) {
+    const { pen } = this;
+    [pen.strokeStyle, pen.lineWidth] = [colour, width];
+    pen.beginPath(); // one path of thousands of crossing lines is far slower to fill
+    pen.moveTo(...from);
+    pen.lineTo(...to);
+    pen.stroke();
+  }
 
-    dots(at, radius, fill, outline) {
-      const { pen } = this;
-      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [fill, outline, 1];
-      for (const [x, y] of at) {
-        pen.beginPath();
-        pen.arc(x, y, radius, 0, 2 * Math.PI);
-        pen.fill();
-        pen.stroke();
-      }
-    }
+  members(at, colour, width) {
+    const { edges } = this.structure;
+    for (let i = 0; i < edges.length; i += 2) this.line(at[edges[i]], at[edges[i + 1]], colour, width);
+  }
 
-    supports() {
-      const { pen } = this, size = data.supports.length > 30 ? 2.5 : 6;
-      pen.fillStyle = GREY;
-      for (const [x, y] of data.supports.map((node) => this.rest[node])) {
-        pen.beginPath();
-        pen.moveTo(x, y);
-        pen.lineTo(x + size, y + 1.7 * size);
-        pen.lineTo(x - size, y + 1.7 * size);
-        pen.fill();
-      }
+  dots(at, radius, fill, outline, width = 1) {
+    const { pen } = this;
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [fill, outline, width];
+    for (const [x, y] of at) {
+      pen.beginPath();
+      pen.arc(x, y, radius, 0, 2 * Math.PI);
+      pen.fill();
+      pen.stroke();
     }
+  }
 
-    sensors() {
-      flatten(data.directions.flat(), this.view).forEach((along, sensor) => {
-        const name = data.names.length > MOST_NAMES ? "" : data.names[sensor];
-        this.pointer(this.rest[this.scene.measured[sensor]], along, 20, ORANGE, name);
-      });
-    }
-
-    pointer([x, y], [right, down], length, colour, text) {
-      const { pen } = this;
-      [pen.strokeStyle, pen.lineWidth] = [colour, 1.6];
+  supports() {
+    const { pen, structure: { supports } } = this, size = supports.length > 30 ? 2.5 : 6;
+    pen.fillStyle = GREY;
+    for (const [x, y] of supports.map((node) => this.rest[node])) {
       pen.beginPath();
       pen.moveTo(x, y);
-      pen.lineTo(x + length * right, y + length * down);
-      pen.stroke();
-      const size = Math.hypot(right, down), [across, along] = size < 0.2 ? [0, -1] : [right / size, down / size];
-      const place = [x + length * right + across * (3 + pen.measureText(text).width / 2), y + length * down + 9 * along];
-      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [INK, "#f4f6f8", 3];
-      pen.strokeText(text, ...place);
-      pen.fillText(text, ...place);
+      pen.lineTo(x + size, y + 1.7 * size);
+      pen.lineTo(x - size, y + 1.7 * size);
+      pen.fill();
     }
   }
 
-  const viewers = new Map([...document.querySelectorAll("canvas[data-scene]")].map((one) => [one, new Viewer(one)]));
-  const inSight = new Set(), pauses = document.querySelectorAll("[data-pause]");
-  const watcher = new IntersectionObserver((changes) => {
-    for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](viewers.get(target));
-  });
-  viewers.forEach((viewer, canvas) => viewer.scene.shape && watcher.observe(canvas));
-
-  function setMoving(wanted) {
-    moving = wanted;
-    pauses.forEach((button) => (button.textContent = moving ? "Pause" : "Play"));
-    if (!moving) viewers.forEach((viewer) => viewer.draw(1));
+  // Each name takes the nearest free spot round its arrow's tip. One that finds none is counted, not written.
+  sensors(at) {
+    const { pen, size } = this, taken = this.scene.sensors.map(([, node]) => [...at[node], 5, 5]), names = [];
+    const free = (box) => [0, 1].every((k) => box[k] >= box[k + 2] && box[k] + box[k + 2] <= size[k])
+      && taken.every((other) => [0, 1].some((k) => Math.abs(box[k] - other[k]) >= box[k + 2] + other[k + 2]));
+    for (const [whole, node, direction] of this.scene.sensors) {
+      const name = whole.length > 28 ? `${whole.slice(0, 13)}\u2026${whole.slice(-14)}` : whole;
+      const [[right, down]] = flatten(direction, this.view), tip = [at[node][0] + 20 * right, at[node][1] + 20 * down];
+      const half = [pen.measureText(name).width / 2 + 2, TEXT / 2];
+      const ahead = Math.hypot(right, down) < 0.2 ? -Math.PI / 2 : Math.atan2(down, right);
+      this.line(at[node], tip, ORANGE, 1.6);
+      const spot = [2, 14, 28, 42].flatMap((gap) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) => {
+        const way = [Math.cos, Math.sin].map((part) => part(ahead + (eighths * Math.PI) / 4));
+        const edge = Math.min(...way.map((part, k) => half[k] / Math.abs(part)));
+        return [...tip.map((start, k) => start + (gap + edge) * way[k]), ...half];
+      })).find(free);
+      if (!spot) continue;
+      taken.push(spot);
+      names.push([name, spot.slice(0, 2)]);
+      this.line(tip, tip.map((value, k) => Math.max(spot[k] - half[k], Math.min(value, spot[k] + half[k]))), GREY, 0.5);
+    }
+    names.forEach((name) => this.write(...name));
+    const unnamed = this.scene.sensors.length - names.length, hint = this.figure.querySelector(".controls span");
+    if (this.scene.sensors.length) hint.textContent = unnamed ? `No room for ${unnamed} of the names` : "Drag to turn";
   }
-  pauses.forEach((button) => (button.onclick = () => setMoving(!moving)));
-  setMoving(moving);
 
-  // Paper shows each shape at its full swing.
-  let wasMoving = moving;
-  addEventListener("beforeprint", () => ((wasMoving = moving), setMoving(false)));
-  addEventListener("afterprint", () => setMoving(wasMoving));
-  addEventListener("resize", () => viewers.forEach((viewer) => viewer.look(viewer.view)));
+  write(text, at) {
+    const { pen } = this;
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [INK, "#f4f6f8", 3];
+    pen.strokeText(text, ...at);
+    pen.fillText(text, ...at);
+  }
+}
 
-  requestAnimationFrame(function frame(time) {
-    if (moving) inSight.forEach((viewer) => viewer.draw(Math.cos((2 * Math.PI * time) / PERIOD_MS)));
-    requestAnimationFrame(frame);
-  });
-})();
+const resized = new ResizeObserver((changes) => changes.forEach(({ target }) => viewers.get(target).look()));
+const watcher = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](viewers.get(target));
+});
+document.querySelectorAll(".viewer").forEach((figure) => new Viewer(figure));
+
+function setMoving(wanted) {
+  moving = wanted;
+  document.querySelectorAll("[data-pause]").forEach((button) => (button.textContent = moving ? "Pause" : "Play"));
+  if (!moving) viewers.forEach((viewer) => (viewer.rest ? viewer.draw(1) : viewer.look()));
+}
+setMoving(moving);
+
+// Paper shows each shape at its full swing.
+let wasMoving = moving;
+addEventListener("beforeprint", () => ((wasMoving = moving), setMoving(false)));
+addEventListener("afterprint", () => setMoving(wasMoving));
+
+requestAnimationFrame(function frame(time) {
+  if (moving) inSight.forEach((viewer) => viewer?.draw(Math.cos((2 * Math.PI * time) / PERIOD_MS)));
+  requestAnimationFrame(frame);
+});
