@@ -1,9 +1,12 @@
 """Simulated structures with known modes: for demonstrations, tests and label-free training."""
 
+from modalfw.simulation.designs import DESIGNS
 from modalfw.simulation.draws import log_uniform, one_of
 from modalfw.simulation.loads import LOADS
+from modalfw.simulation.members import POPULATIONS, simulate_member
 from modalfw.simulation.paper_trusses import paper_truss
-from modalfw.simulation.population import Simulated, simulate
+from modalfw.simulation.recording import Simulated
+from modalfw.simulation.records import simulate
 from modalfw.simulation.scoring import Score, match, score
 from modalfw.simulation.sensing import NOISES, spread_out
 from modalfw.simulation.structures import STRUCTURES
@@ -11,8 +14,10 @@ from modalfw.simulation.troubles import TROUBLES
 from modalfw.simulation.truth import Truth
 
 __all__ = [
+    "DESIGNS",
     "LOADS",
     "NOISES",
+    "POPULATIONS",
     "STRUCTURES",
     "TROUBLES",
     "Score",
@@ -24,5 +29,6 @@ __all__ = [
     "paper_truss",
     "score",
     "simulate",
+    "simulate_member",
     "spread_out",
 ]

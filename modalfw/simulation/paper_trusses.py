@@ -8,7 +8,7 @@ import numpy as np
 from modalfw.base.errors import InputError
 from modalfw.data.record import Record
 from modalfw.mechanics.frames import Frame
-from modalfw.simulation.population import Simulated
+from modalfw.simulation.recording import Simulated
 from modalfw.simulation.response import modal_acceleration
 from modalfw.simulation.structures.parts import X, Z, lines
 from modalfw.simulation.truth import Truth

@@ -1,7 +1,7 @@
 """The modes that a simulated record really has."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zipfile import BadZipFile
 
 import numpy as np
@@ -25,6 +25,7 @@ class Truth:
     signal_to_noise_db: np.ndarray  # [M] the resonance over the noise and the other modes; -inf if not driven
     harmonics_hz: np.ndarray  # [H]
     observed_axes: np.ndarray  # [3] True for each of x, y and z that some sensor measures
+    damage_at: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))  # [D, 3] metres, where it is weakened
 
     @property
     def excited(self) -> np.ndarray:

@@ -1,34 +1,24 @@
-"""One seeded record from a varied population of structures, loads and loggers."""
+"""One seeded record, of any structure, load and logger."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
-from scipy import fft
 
 from modalfw.base.errors import InputError
-from modalfw.data.record import Record
-from modalfw.simulation import troubles
 from modalfw.simulation.draws import log_uniform, one_of, scatter
-from modalfw.simulation.loads import FORCES, LOADS, Loading
-from modalfw.simulation.response import modal_acceleration
-from modalfw.simulation.sensing import NOISES, Logger, place_sensors
+from modalfw.simulation.loads import LOADS
+from modalfw.simulation.recording import Conditions, Simulated, Specimen, recorded
+from modalfw.simulation.sensing import NOISES, place_sensors
 from modalfw.simulation.structures import BUILDERS, STRUCTURES
 from modalfw.simulation.structures.parts import Structure
 from modalfw.simulation.troubles import TROUBLES
-from modalfw.simulation.truth import Truth
 
-_HIGHEST = 0.46  # of the sampling rate: no mode above this is driven
+HIGHEST = 0.46  # of the sampling rate: no mode above this is driven
 _SAMPLES = 1024, 40_000  # the range of a drawn length
-_MOST_LEAD = 8000
 _TUNED, _MOST_TUNING = 0.3, 0.06  # the share of structures with modes near whole ratios, and how far one may be moved
 _TROUBLED = 0.3  # the share of records with a trouble
-
-
-class Simulated(NamedTuple):
-    record: Record
-    truth: Truth
 
 
 def simulate(
@@ -56,20 +46,20 @@ def simulate(
     machine harmonics under any load, and a `trouble` among `TROUBLES` in some records. Another `take` is another
     record of the same structure and sensors, at the same rate.
     """
-    _check_choices(
+    check_choices(
         structure=(structure, STRUCTURES),
         load=(load, LOADS),
         noise_kind=(noise_kind, NOISES),
         trouble=(trouble, TROUBLES),
     )
-    _check_positive(Integral, sensors=None if sensors == "dense" else sensors, modes=modes)
-    _check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, damping=damping, noise=noise)
+    check_positive(Integral, sensors=None if sensors == "dense" else sensors, modes=modes)
+    check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, damping=damping, noise=noise)
     if damping and damping >= 1:
         raise InputError(f"damping is a ratio below 1, not {damping}.")
     try:
         # A stream for each part, so that one setting leaves the other parts as they were.
         choosing, building, timing, placing, *takes = np.random.default_rng(seed).spawn(7 + 3 * take)
-        forcing, logging, troubling = takes[3 * take :]
+        troubling = takes[3 * take + 2]
     except (TypeError, ValueError):
         raise InputError(f"The seed and the take must be whole numbers from 0 up, not {seed!r} and {take!r}.") from None
     drawn_kinds = one_of(choosing, tuple(BUILDERS) if load else STRUCTURES), one_of(choosing, LOADS)
@@ -84,66 +74,14 @@ def simulate(
     if choosing.random() < _TUNED:
         frequencies = _near_whole_ratios(choosing, frequencies)
     driven, fs, length = _timing(timing, frequencies, modes, fs, duration_s, take)
-    listed = 0 if still else int((frequencies < fs / 2).sum())
-    dampings = np.full(len(frequencies), damping) if damping else _dampings(building, frequencies)
+    dampings = np.full(len(frequencies), damping) if damping else drawn_dampings(building, frequencies)
 
     shown, drawing = _drawing(building, built)
     free = ~built.frame.held[shown, :3]
     sensor_nodes, directions = place_sensors(placing, drawing["nodes"], free, built.axes, sensors)
-    sensor_shapes = (shapes[:, shown[sensor_nodes]] * directions).sum(-1)
-
-    cycles = frequencies[:driven] / fs
-    lead = int(np.clip(3 / (2 * np.pi * cycles * dampings[:driven]).min(), 200, _MOST_LEAD))
-    logger = Logger.drawn(logging, cycles[-1], noise_kind or (one_of(logging, NOISES) if still else None))
-    values = logger.noise(len(sensor_nodes), lead + length)[:, lead:]
-    clearance, harmonics = np.full(listed, -np.inf), np.zeros(0)
-    if not still:
-        loading = Loading(forcing, built, cycles, shapes[:driven], lead, length)
-        responses = _respond(FORCES[load](loading), cycles, dampings, logger)[:, lead:]
-        if trouble == "drift":
-            responses = troubles.drifting(troubling, responses, cycles)
-        motion = sensor_shapes[:driven].T @ responses
-        if trouble == "overtones":
-            motion += _nonlinear_part(troubling, responses, sensor_shapes[:driven], cycles, dampings)
-        size = motion.std() or 1.0
-        values *= size * (noise or log_uniform(logging, 0.004, 0.5))
-        clearance[:driven] = _clearance_db(responses, sensor_shapes[:driven], values, cycles, dampings)
-        if load == "machine" or (faults and forcing.random() < 0.1):
-            forces, harmonics = loading.machine()
-            hum = sensor_shapes[:driven].T @ _respond(forces, cycles, dampings, logger)[:, lead:]
-            motion += hum * (size * log_uniform(forcing, 0.1, 1.5) / (hum.std() or 1.0))
-        values += troubles.on_own_clocks(troubling, motion, sensor_nodes, cycles[-1]) if trouble == "clocks" else motion
-    values *= log_uniform(logging, 1e-4, 1) / values.std()
-    units = ["m/s^2"]
-    if trouble == "units":
-        values, units = troubles.in_mixed_units(troubling, values, fs, cycles[0])
-    elif faults:
-        values = logger.with_faults(values)
-
-    record = Record(
-        values.T.astype(np.float32),
-        fs,
-        **drawing,
-        sensor_nodes=sensor_nodes,
-        sensor_directions=directions,
-        units=units,
-        name="-".join([structure, *(f"{part:04d}" for part in np.ravel(seed))]),
-    )
-    assert record.geometry
-    visible = shapes[:listed, shown]
-    peaks = np.array([shape.flat[np.abs(shape).argmax()] or 1.0 for shape in visible])
-    truth = Truth(
-        structure=structure,
-        excitation="none" if still else load,
-        frequency_hz=frequencies[:listed],
-        damping_ratio=dampings[:listed],
-        shapes=visible / peaks[:, None, None],
-        sensor_shapes=sensor_shapes[:listed] / peaks[:, None],
-        signal_to_noise_db=clearance,
-        harmonics_hz=harmonics * fs,
-        observed_axes=record.geometry.observed_axes,
-    )
-    return Simulated(record, truth)
+    specimen = Specimen(structure, built, frequencies, shapes, dampings, shown, drawing, sensor_nodes, directions)
+    conditions = Conditions(load, fs, length, driven, noise, noise_kind, faults, trouble)
+    return recorded(specimen, conditions, takes[3 * take :], seed)
 
 
 def _near_whole_ratios(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
@@ -171,7 +109,7 @@ def _timing(
         top = frequencies[driven - 1]
         oversampling = log_uniform(rng, 2.2, 6) if rng.random() < 0.7 else log_uniform(rng, 6, 100)
         fs = float(f"{max(min(top * oversampling, 1000 * first), 2.2 * top):.3g}")
-    driven = min(driven, int((frequencies <= _HIGHEST * fs).sum()))
+    driven = min(driven, int((frequencies <= HIGHEST * fs).sum()))
     if not driven:
         raise InputError(f"A rate of {fs:g} Hz is too low for a first mode at {first:g} Hz.")
     cycles = [log_uniform(rng, 30, 3000) for _ in range(1 + take)][-1]
@@ -181,7 +119,7 @@ def _timing(
     return driven, fs, length
 
 
-def _dampings(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
+def drawn_dampings(rng: np.random.Generator, frequencies: np.ndarray) -> np.ndarray:
     """Ratios from 0.2 to 6 % that scatter about one level, or that follow Rayleigh's rule.
 
     At times one of the lowest modes has 3 to 8 %, as from the wind or a damper.
@@ -206,53 +144,13 @@ def _drawing(rng: np.random.Generator, built: Structure) -> tuple[np.ndarray, di
     }
 
 
-def _respond(forces: np.ndarray, cycles: np.ndarray, dampings: np.ndarray, logger: Logger) -> np.ndarray:
-    return logger.filtered(np.array(list(map(modal_acceleration, forces, cycles, dampings))))
-
-
-def _nonlinear_part(
-    rng: np.random.Generator, responses: np.ndarray, sensor_shapes: np.ndarray, cycles: np.ndarray, dampings: np.ndarray
-) -> np.ndarray:
-    """[S,T] what a joint adds as one of the lowest modes works it: that mode softens, and its overtones spread.
-
-    They drive the other modes, and reach the sensors directly too, in place of the modes above those that are driven.
-    """
-    index = int(rng.integers(min(2, len(cycles))))
-    linear, shape = responses[index], sensor_shapes[index]
-    softened = troubles.softening(rng, linear, cycles[index])
-    force = troubles.overtones(rng, softened, cycles[index])
-    driven = np.array([modal_acceleration(force, *mode) for mode in zip(cycles, dampings, strict=False)])
-    spread = (rng.standard_normal(len(cycles)) * sensor_shapes.T) @ driven
-    spread += np.outer(rng.random() * np.abs(shape).max() * rng.standard_normal(len(shape)), force)
-    level = log_uniform(rng, 0.01, 0.3) * np.outer(shape, linear).std() / (spread.std() or 1.0)
-    return np.outer(shape, softened - linear) + level * spread
-
-
-def _clearance_db(
-    responses: np.ndarray, sensor_shapes: np.ndarray, noise: np.ndarray, cycles: np.ndarray, dampings: np.ndarray
-) -> np.ndarray:
-    """[M] each mode's power around its resonance, over what the best mix of sensors leaves of everything else."""
-    size = fft.next_fast_len(noise.shape[1], real=True)
-    modal, background = (np.abs(fft.rfft(part, size)) ** 2 for part in (responses, noise))
-    ratios = np.empty(len(cycles))
-    for index, shape in enumerate(sensor_shapes):
-        centre = round(cycles[index] * size)
-        reach = max(2, round(dampings[index] * centre))
-        power = modal[:, max(centre - reach, 0) : centre + reach + 1].mean(1)
-        floor = background[:, max(centre - 4 * reach, 0) : centre + 4 * reach + 1].mean(1)
-        own, power[index] = power[index], 0
-        rest = (sensor_shapes.T * power) @ sensor_shapes + np.diag(floor)
-        ratios[index] = own * shape @ np.linalg.solve(rest, shape)
-    return 10 * np.log10(np.maximum(ratios, 1e-30))
-
-
-def _check_choices(**settings: tuple[str | None, tuple[str, ...]]) -> None:
+def check_choices(**settings: tuple[str | None, tuple[str, ...]]) -> None:
     for name, (value, choices) in settings.items():
         if value is not None and value not in choices:
             raise InputError(f"There is no {name.replace('_', ' ')} {value!r}; the choices are {', '.join(choices)}.")
 
 
-def _check_positive(kind: type, **settings: Any) -> None:
+def check_positive(kind: type, **settings: Any) -> None:
     for name, value in settings.items():
         if value is not None and not (isinstance(value, kind) and 0 < value < np.inf):  # type: ignore[operator]
             raise InputError(f"{name} must be a positive {'whole ' * (kind is Integral)}number, not {value!r}.")
