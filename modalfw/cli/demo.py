@@ -1,5 +1,6 @@
 """`modalfw demo`: identify a simulated structure, and show the found modes beside the true ones."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,10 +9,14 @@ import typer
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import counted, figure, say, table
-from modalfw.cli.storing import store_apart
+from modalfw.cli.storing import store
+from modalfw.report.outputs import Place
+from modalfw.report.replacing import Origin, files_of, free_path, relative
 
 if TYPE_CHECKING:
     from modalfw.data.mode import Mode
+    from modalfw.data.record import Record
+    from modalfw.data.result import Result
     from modalfw.simulation import Truth
 
 
@@ -25,13 +30,12 @@ def demo(
     estimator: shared.EstimatorName = None,
     shape_encoder: shared.ShapeEncoderName = None,
     model: shared.ModelFolder = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path("out/demo"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the result and its report.")] = Path(
+        "out/demo"
+    ),
 ) -> None:
     """Identify a simulated structure, compare with its true modes, and write a report."""
-    from modalfw.base.atomic_files import make_folder
     from modalfw.base.threads import limited_threads
-    from modalfw.report.outputs import Place
-    from modalfw.report.replacing import Origin
     from modalfw.simulation import match, simulate
 
     engine = shared.start_engine(
@@ -48,9 +52,7 @@ def demo(
             seed, structure=structure, load=load, sensors=10, first_hz=2.0, modes=5, duration_s=600, noise=0.05, fs=100
         )
         result = engine.identify(record)
-        place = Place(make_folder(out), record.name)
-        if error := store_apart(result, Origin([["demo"]]), place, ("report",), False).error:
-            raise InputError(error)
+        place = _store(result, record, out)
     modes = result.modes
     matched = match(truth, modes)
     expected = [index for index, excited in enumerate(truth.excited) if excited or index in matched]
@@ -68,6 +70,22 @@ def demo(
         f"Found {len(matched)} of {counted(len(expected), 'excited mode')}, and {len(spurious)} spurious.",
         f"Open the report in a browser: {place.output('report').resolve()}",
     )
+
+
+def _store(result: "Result", record: "Record", out: Path) -> Place:
+    """With its record, so that the review command which the report offers works."""
+    from modalfw.base.atomic_files import make_folder
+    from modalfw.fleet.output_names import stored_source
+
+    place = Place(make_folder(out), record.name)
+    earlier = files_of(stored_source(place)[0])
+    file = free_path(out / "demo-records" / f"{record.name}.npz", lambda file: relative(file, out) in earlier)
+    result = replace(result, source={**result.source, "file": relative(file, out)})
+    place.check(Origin.of(result.to_dict()))
+    record.save(file)
+    if error := store(result, place, ("report",), False).error:
+        raise InputError(error)
+    return place
 
 
 def _row(truth: "Truth", index: int | None, mode: "Mode | None") -> list[str]:

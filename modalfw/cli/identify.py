@@ -76,9 +76,9 @@ def identify(
     run = Run(Job(engine, inputs.reading, threads), records, inputs.protected, make_folder(out), asked, redo)
     with Counter("records", len(records), len(records) > _MOST_SHOWN) as counter:
         told = _Narrator(run, inputs, counter)
-        summary = run.complete(runner, told.tell)
+        overviews = run.complete(runner, told.tell)
     if len(records) > 1 or (told.done and inputs.failed):
-        told.conclude(summary)
+        told.conclude(overviews)
     finish(told.done, len(inputs.failed))
 
 
@@ -111,14 +111,17 @@ class _Narrator:
         self._warned += bool(brief and brief.warnings)
         self._counter.advance()
 
-    def conclude(self, summary: Path | None) -> None:
+    def conclude(self, overviews: tuple[Path, Path] | None) -> None:
+        from modalfw.cli.briefs import attention_lines
+
         parts = [f"Wrote {counted(self.done - self._kept, 'result')} to {self._run.out}"]
         parts += [f"kept {self._kept} unchanged"] * bool(self._kept)
         parts += [f"and {len(self._inputs.failed)} failed"] * bool(self._inputs.failed)
         say(f"{', '.join(parts)}.")
-        if summary:
+        if overviews:
+            summary, index = overviews
             warnings = f", with the warnings of {counted(self._warned, 'record')}" if self._warned else ""
-            say(f"The summary is {summary}{warnings}.")
+            say(f"The summary is {summary}{warnings}.", *attention_lines(self._run.entries, index))
 
 
 def _runner(workers: int | None, scheduler: str | None, records: int) -> "Runner":

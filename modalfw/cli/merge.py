@@ -8,10 +8,12 @@ import typer
 
 from modalfw.cli import options as shared
 from modalfw.cli.output import finish, say, warn
+from modalfw.cli.records import record_files, with_record_if_there
 from modalfw.cli.results import Exports, Report
+from modalfw.cli.setups import Setups
 from modalfw.cli.storing import store, tell_written
 from modalfw.report.outputs import Place, output_kinds
-from modalfw.report.replacing import Origin, as_source, files_of, relative
+from modalfw.report.replacing import Origin
 
 
 def merge(
@@ -49,6 +51,7 @@ def merge(
     from modalfw.cli.series import with_results
     from modalfw.data.result import Result
     from modalfw.fleet.brief import Brief
+    from modalfw.fleet.job import reader_marks
     from modalfw.pipeline.input_marks import content_digest
     from modalfw.studies import merging
     from modalfw.studies.measurements import is_stored
@@ -77,17 +80,21 @@ def merge(
         device=device,
     )
     make_folder(out)
+    reported = "report" in (*outputs, *place.present())
+    kept = Setups(out, inputs.protected, reported, overwrite)
 
     def identified(file: Path) -> Result:
         if is_stored(file):
             result = Result.load(file)
-            sources = [file.parent / name for name in files_of(result.source)] or [file]
-        else:
-            record, sources = inputs.read(file), [file]
-            with limited_threads(threads or threads_for(record.acceleration.size)):
-                result = engine.identify(record)
-        named = as_source([relative(source, out) for source in sources])
-        return replace(result, record=None, source={**result.source, **named})
+            with limited_threads(threads or 1):
+                shown = with_record_if_there(result, file, option) if reported else result
+                return kept.add(shown, file, record_files(result, file, None))
+        record = inputs.read(file)
+        with limited_threads(threads or threads_for(record.acceleration.size)):
+            result = engine.identify(record)
+            return kept.add(
+                replace(result, source={**result.source, **reader_marks(inputs.reading, file)}), file, [file]
+            )
 
     setups = []
     for file in files.values():
@@ -101,6 +108,8 @@ def merge(
         result = merging.merge(setups, geometry=inputs.reading.arguments["geometry"], engine=engine)
         lost = tuple(f"{path.name} could not be used, and is left out." for path in sorted(inputs.failed))
         result = replace(result, warnings=lost + result.warnings)
+        place.check(Origin.of(result.to_dict()), overwrite)
+        kept.store()  # first, since the merged report links to those that are there
         written = store(result, place, outputs, overwrite)
         brief, sensors = Brief.of(result.to_dict()), result.extra["sensors"]
         references = sum(sensor["reference"] for sensor in sensors)

@@ -1,9 +1,8 @@
 """`modalfw report`, `export` and `review`: work on stored results."""
 
-import os
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,9 +11,10 @@ import typer
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
 from modalfw.cli.output import complain, counted, finish, say, warn
+from modalfw.cli.records import moved, with_record, with_record_if_there
 from modalfw.cli.storing import store, store_apart, tell_written
-from modalfw.report.outputs import EXPORTS, RESPONSES, Outputs, Place, output_kinds
-from modalfw.report.replacing import Origin, as_source, files_of, relative
+from modalfw.report.outputs import EXPORTS, RESPONSES, Outputs, Place, output_kinds, setup_places
+from modalfw.report.replacing import Origin, relative
 
 if TYPE_CHECKING:
     from modalfw.data.result import Result
@@ -40,14 +40,24 @@ def report(
     option: shared.PluginOptions = None,
     overwrite: _Overwrite = False,
 ) -> None:
-    """Write the HTML report of stored results."""
+    """Write the HTML report of stored results, and for several their overview."""
     from modalfw.base.threads import limited_threads
+    from modalfw.data.result import Result
 
     def prepared(result: "Result", path: Path) -> "Result":
-        return result if no_signals else _with_record(result, path, record, option)
+        for place in () if out else setup_places(result, path).values():
+            if place.result.is_file() and not place.output("report").exists():
+                setup = Result.load(place.result)
+                setup = setup if no_signals else with_record_if_there(setup, place.result, option)
+                place.add(written := Outputs.of(setup, ("report",)))
+                tell_written(f"{path} -> ", place, written)
+        return result if no_signals else with_record(result, path, record, option)
 
     with limited_threads(1):
-        _write_each(paths, out, ("report",), overwrite, prepared)
+        files, done = _write_each(paths, out, ("report",), overwrite, prepared)
+    if done:
+        _write_indexes(files, done, out)
+    finish(len(done), len(files) - len(done))
 
 
 def export(
@@ -57,7 +67,8 @@ def export(
     overwrite: _Overwrite = False,
 ) -> None:
     """Write stored results as CSV or UFF 55."""
-    _write_each(paths, out, output_kinds(False, to), overwrite, lambda result, _: result)
+    files, done = _write_each(paths, out, output_kinds(False, to), overwrite, lambda result, _: result)
+    finish(len(done), len(files) - len(done))
 
 
 def review(
@@ -92,19 +103,19 @@ def review(
         reviewed = reviewed.drop(frequency_hz, note)
     estimating = any(candidate.mode is None for candidate in candidates)
     if estimating or (report and not no_signals):
-        reviewed = _with_record(reviewed, path, record, option)
+        reviewed = with_record(reviewed, path, record, option)
     elif {"report", RESPONSES} & {*place.present()} and not no_signals:
         with suppress(InputError):  # without it, the earlier outputs are refreshed as far as they can be
-            reviewed = _with_record(reviewed, path, record, option)
+            reviewed = with_record(reviewed, path, record, option)
     engine = engine_of(result, model) if estimating and reviewed.record else None
-    named = as_source([relative(file, out) for file in _record_files(result, path, record)])
-    reviewed = replace(reviewed, source={**result.source, **named})
+    reviewed = moved(reviewed, path, out, record)
     with limited_threads(1):
         for candidate in candidates:
             reviewed = reviewed.accept(candidate, note, engine=engine)
         written = store(reviewed, place, kinds, overwrite)
         for choice in reviewed.review[len(result.review) :]:
-            say(f"{'Dropped' if choice['action'] == 'drop' else 'Accepted'} {choice['frequency_hz']:.5g} Hz.")
+            if not choice.get("same_mode"):
+                say(f"{'Dropped' if choice['action'] == 'drop' else 'Accepted'} {choice['frequency_hz']:.5g} Hz.")
         for warning in reviewed.warnings[len(result.warnings) :]:
             warn(warning)
         say(f"{path}: {counted(len(reviewed.modes), 'mode')} -> {place.result}")
@@ -130,7 +141,8 @@ def _write_each(
     kinds: tuple[str, ...],
     overwrite: bool,
     prepared: Callable[["Result", Path], "Result"],
-) -> None:
+) -> tuple[list[Path], set[Path]]:
+    """Returns the results' files, and those of them that did not fail."""
     from modalfw.data.result import Result
 
     found = [file for path in paths for file in (sorted(path.glob("[!.]*.json")) if path.is_dir() else [path])]
@@ -138,7 +150,7 @@ def _write_each(
     if not files:
         raise InputError(f"{paths[0]} holds no .json file.")
     taken: dict[str, Path] = {}
-    done = 0
+    done = set()
     for file in files:
         try:
             result = prepared(Result.load(file), file)
@@ -149,30 +161,28 @@ def _write_each(
             if place.result.exists() and place.result.samefile(file):
                 if "report" in kinds and place.has_reviewed_report():
                     place.check(origin, overwrite)
-                place.add(written := Outputs.of(result, kinds))
+                place.add(written := Outputs.of(result, kinds, (), file))
             else:
-                written = store_apart(result, origin, place, kinds, overwrite)
+                written = store_apart(result, origin, place, kinds, overwrite, file)
             tell_written(f"{file} -> ", place, written)
-            done += 1
+            done.add(file)
         except Exception as error:  # whatever one result does, the rest go on
             complain(error, None if str(file) in str(error) else file)
-    finish(done, len(files) - done)
+    return files, done
 
 
-def _record_files(result: "Result", stored: Path, given: Path | None) -> list[Path]:
-    named = [Path(os.path.normpath(stored.resolve().parent / name)) for name in files_of(result.source)]
-    if given and named[1:]:
-        return [given / file.relative_to(os.path.commonpath(named)) for file in named]
-    return [given] if given else named
+def _write_indexes(files: list[Path], done: set[Path], out: Path | None) -> None:
+    """In `out`, of these results; or else in each folder that holds several of them, of all that it holds."""
+    from modalfw.cli.briefs import attention_lines
+    from modalfw.fleet.index import folder_entries, save_index, stored_entry
 
-
-def _with_record(result: "Result", stored: Path, given: Path | None, option: list[str] | None) -> "Result":
-    """The result with its record read again, if it names one."""
-    from modalfw.io.read import read_again, reader_suffix
-
-    if not (files := _record_files(result, stored, given)):
-        return result
-    if not given and (gone := [file for file in files if not file.exists()]):
-        raise InputError(f"The record {gone[0]} is gone; name it with --record, or report with --no-signals.")
-    record = read_again(files, result.source, shared.plugin_options(option).get(reader_suffix(files[0]) or ""))
-    return replace(result, record=result.own_record(record))
+    for folder, count in Counter(out or file.parent for file in files).items():
+        if count < 2 or not folder.is_dir():
+            continue
+        if out:
+            places = [Place(out if file in done else file.parent, file.stem) for file in files]
+            entries = [stored_entry(file, place, out) for file, place in zip(files, places, strict=True)]
+        else:
+            entries = list(folder_entries(folder, folder))
+        if entries:
+            say(*attention_lines(entries, save_index(entries, folder)))

@@ -1,8 +1,10 @@
-"""The few figures of a result that the terminal and the summary table show."""
+"""The few figures of a result that the terminal, the summary table and the overview show."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from modalfw.data.membership import Membership
 
 FIGURES = (
     "frequency_hz",
@@ -21,13 +23,15 @@ class BriefMode:
     varies_with: str | None
     ranges: list[float]  # the least and greatest frequency, then damping; empty if it does not vary
     population_mode: int | None
+    least_mac: float | None
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "BriefMode":
         curve = stored.get("variation") or {}
         ranges = [end(curve[name]) for name in ("frequency_hz", "damping_ratio") for end in (min, max) if curve]
         figures = [stored[name] for name in FIGURES]
-        return cls(stored.get("doubts", []), figures, curve.get("against"), ranges, stored.get("population_mode"))
+        shown = stored.get("doubts", []), figures, curve.get("against"), ranges
+        return cls(*shown, stored.get("population_mode"), stored.get("least_mac"))
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,12 @@ class Brief:
     warnings: list[str]
     start_time: str | None
     temperature: float | None
-    population: Mapping[str, Any] | None  # as stored
+    population: Membership | None
+    reviewed: bool
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Brief":
         modes = [BriefMode.of(mode) for mode in stored["modes"]]
         when = stored["source"]["start_time"], stored["source"]["temperature"]
-        return cls(modes, stored["harmonics_hz"], stored["warnings"], *when, stored.get("population"))
+        standing = Membership.from_dict(stored["population"]) if stored.get("population") else None
+        return cls(modes, stored["harmonics_hz"], stored["warnings"], *when, standing, bool(stored.get("review")))

@@ -3,12 +3,13 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from modalfw.base.errors import cause_of
 from modalfw.base.threads import limited_threads, threads_for
 from modalfw.data.result import Result
 from modalfw.fleet.brief import Brief
-from modalfw.io.read import Reading
+from modalfw.io.read import Reading, reader_suffix
 from modalfw.pipeline.engine import Engine
 from modalfw.pipeline.input_marks import joint_digest
 from modalfw.report.outputs import Outputs, result_bytes
@@ -36,6 +37,12 @@ class Outcome:
     outputs: Outputs = field(default_factory=lambda: Outputs({}))
     error: str | None = None
     removed: list[Path] = field(default_factory=list)  # what no longer held, and could not be made again
+
+
+def reader_marks(reading: Reading, file: Path) -> dict[str, Any]:
+    """What a result's `source` must say, so that its record can be read again in the same way."""
+    options = reading.options.get(reader := reader_suffix(file) or "")
+    return {"reader_options": {reader: options}} if options else {}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ class Job:
             else:
                 result = self.engine.identify(record)
                 marks = as_source(task.sources) | {"sha256": digest, "settings_digest": task.settings_digest}
+                marks |= reader_marks(self.reading, paths[0])
                 result = replace(result, source={**result.source, **marks})
             stored = result.to_dict()
             if not task.stored:

@@ -11,7 +11,9 @@ from tempfile import TemporaryFile
 
 from modalfw.base.atomic_files import remove_abandoned
 from modalfw.base.errors import InputError, cause_of
+from modalfw.fleet.attention import Entry
 from modalfw.fleet.brief import Brief
+from modalfw.fleet.index import best_link, indexes_in, save_index
 from modalfw.fleet.job import Job, Outcome, Task
 from modalfw.fleet.output_names import Input, OutputNames, objection, stored_source
 from modalfw.fleet.summary import Summary, is_summary
@@ -19,7 +21,7 @@ from modalfw.io.read import reader_suffix
 from modalfw.pipeline.input_marks import joint_digest, settings_digest
 from modalfw.report.export import as_text
 from modalfw.report.outputs import Outputs, Place
-from modalfw.report.replacing import Protected, relative
+from modalfw.report.replacing import Protected, is_own, relative
 
 Runner = Callable[[Job, Iterator[Task]], Generator[Outcome, None, None]]
 
@@ -35,18 +37,24 @@ class Run:
         self.inputs, self.out, self.names = inputs, out, OutputNames(out, inputs, protected)
         self._job, self._protected, self._outputs, self._redo = job, protected, outputs, redo
         self._settings_digest = cache(partial(settings_digest, job.engine, job.reading))
-        self._summaries = {path: _listed(path) for path in out.glob("summary*.csv") if is_summary(path)}
+        self._summaries: dict[Path, set[str] | None] = {
+            path: _listed(path) for path in out.glob("summary*.csv") if is_summary(path)
+        }
+        self._summaries |= indexes_in(out)
+        self.entries: list[Entry] = []  # in the order of the inputs, once it is complete
 
-    def complete(self, runner: Runner, tell: Callable[[Outcome], None]) -> Path | None:
-        """`tell` gets each record's outcome, once it is stored. Returns the summary of several records."""
+    def complete(self, runner: Runner, tell: Callable[[Outcome], None]) -> tuple[Path, Path] | None:
+        """`tell` gets each record's outcome, once it is stored. Several records return their summary and overview."""
         remove_abandoned(self.out)
         with TemporaryFile(dir=self.out) as spool:
-            summary = Summary(spool, len(self.inputs))
+            summary, entries = Summary(spool, len(self.inputs)), {}
 
             def settled(outcome: Outcome) -> None:
                 task, brief = outcome.task, outcome.brief
-                result = self.names.place(task.name).result.name if brief else None
-                summary.add(task.index, self.inputs[task.index].label, result, brief, outcome.error)
+                label, place = self.inputs[task.index].label, self.names.place(task.name)
+                summary.add(task.index, label, place.result.name if brief else None, brief, outcome.error)
+                href = best_link(place, place.result, self.out) if brief else None
+                entries[task.index] = Entry.of(task.name if brief else label.name, href, brief, outcome.error)
                 tell(outcome)
 
             with closing(runner(self._job, self._tasks(settled))) as outcomes:
@@ -56,7 +64,10 @@ class Run:
                     except (InputError, OSError) as error:
                         outcome.error, outcome.brief, outcome.outputs = cause_of(error), None, Outputs({})
                     settled(outcome)
-            return summary.save(self.out, self._protected) if len(self.inputs) > 1 else None
+            if len(self.inputs) == 1:
+                return None
+            self.entries = [entries[index] for index in sorted(entries)]
+            return summary.save(self.out, self._protected), save_index(self.entries, self.out, self._protected)
 
     def _tasks(self, settled: Callable[[Outcome], None]) -> Iterator[Task]:
         """The records that need work. The others are `settled` on the way."""
@@ -117,11 +128,12 @@ class Run:
         return bool(now and then and now != then and not objection(place, task.sources))
 
     def _remove_summaries(self, outcome: Outcome, place: Place) -> None:
-        """Those that list this record no longer hold. A run of several records ends by writing its own."""
-        names = {as_text(place.result.name), self.inputs[outcome.task.index].label.name}
+        """Summaries and overviews that list this record no longer hold. A run of several ends by writing its own."""
+        names = {place.result.name, as_text(place.result.name), self.inputs[outcome.task.index].label.name}
         for path in [path for path, listed in self._summaries.items() if listed is None or names & listed]:
             del self._summaries[path]
-            path.unlink(missing_ok=True)
+            if is_summary(path) or is_own(path, "index"):  # else a record called index has taken its place
+                path.unlink()
             outcome.removed += [path] * (len(self.inputs) == 1)
 
 
@@ -135,5 +147,5 @@ def _listed(summary: Path) -> set[str] | None:
 def _brief_of(stored: bytes) -> Brief | None:
     try:
         return Brief.of(json.loads(stored))
-    except (KeyError, TypeError):  # it was edited
+    except (KeyError, TypeError, ValueError):  # it was edited
         return None

@@ -3,8 +3,6 @@
 import csv
 import io
 from array import array
-from collections.abc import Collection
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,9 +10,10 @@ from modalfw.base.atomic_files import atomic_write
 from modalfw.data.result_json import RANGES
 from modalfw.fleet.brief import FIGURES, Brief
 from modalfw.report.export import as_text
+from modalfw.report.replacing import Protected, free_path
 
 _OF_RECORD = ("record", "result", "status", "start_time", "temperature", "modes")
-_OF_MODE = ("mode", "population_mode", "doubts", *FIGURES, "varies_with", *RANGES)
+_OF_MODE = ("mode", "population_mode", "doubts", *FIGURES, "varies_with", *RANGES, "least_mac")
 _NO_RANGES: list[Any] = [None] * len(RANGES)
 COLUMNS = (*_OF_RECORD, *_OF_MODE, "unusual", "population_score", "message")
 _HEADER = ",".join(COLUMNS).encode() + b"\n"
@@ -39,10 +38,11 @@ class Summary:
                 *mode.figures,
                 mode.varies_with,
                 *(mode.ranges or _NO_RANGES),
+                mode.least_mac,
             ]
             for number, mode in enumerate(brief.modes if brief else (), 1)
         ]
-        standing = [((brief and brief.population) or {}).get(name) for name in ("unusual", "score")]
+        standing = [brief.population.unusual, brief.population.score] if brief and brief.population else [None] * 2
         message = error or " ".join(brief.warnings if brief else ())
         rows = [[*about, *mode, *standing, message] for mode in modes or [[None] * len(_OF_MODE)]]
         text = io.StringIO()
@@ -51,10 +51,9 @@ class Summary:
         self._starts[index] = self._spool.tell()
         self._lengths[index] = self._spool.write(text.getvalue().encode(errors="backslashreplace"))
 
-    def save(self, out: Path, protected: Collection[Path | None]) -> Path:
+    def save(self, out: Path, protected: Protected) -> Path:
         """Replaces an earlier summary, but no other file."""
-        paths = (out / f"summary{f'-{number}' if number else ''}.csv" for number in count())
-        path = next(path for path in paths if is_summary(path) or not (path.exists() or path.resolve() in protected))
+        path = free_path(out / "summary.csv", is_summary, protected)
         with atomic_write(path) as file:
             file.write(_HEADER)
             for start, length in zip(self._starts, self._lengths, strict=True):

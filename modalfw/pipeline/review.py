@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from modalfw.base.errors import InputError
-from modalfw.data.mode import Mode, Rejected
+from modalfw.data.mode import Mode, Rejected, mac
 from modalfw.data.record import Record
 from modalfw.data.result import Result
 from modalfw.pipeline.engine import Engine
@@ -19,14 +19,15 @@ from modalfw.stages import Cleaned, Decomposition
 _REACH = 0.01  # of a frequency, within which it names a mode or candidate
 _CLEARLY_NEARER = 3.0
 _STARTING_DAMPING = (1e-4, 0.02, 0.3)  # least, for a candidate without any, and most
+_SAME_MAC, _SAME_WIDTHS = 0.5, 2.0  # chosen, beside what the candidates of the laboratory bridge turn into
+_LEAST_WIDTH = 1e-3  # chosen: of the frequency, since a record seldom resolves a narrower peak
 
 Item = TypeVar("Item", Mode, Rejected)
 
 
 def drop(result: Result, which: Mode | float, note: str = "") -> Result:
-    dropped = [one.mode for one in result.rejected if one.mode]
-    mode = pick(which, [*result.modes, *dropped], "mode")
-    if mode in dropped:
+    mode = pick(which, droppable(result), "mode")
+    if mode not in result.modes:
         raise InputError(f"The mode at {mode.frequency_hz:.5g} Hz has been dropped already.")
     candidate = replace(Rejected.of(mode, "dropped in review" + (f": {note}" if note else "")), mode=mode)
     return replace(
@@ -35,6 +36,11 @@ def drop(result: Result, which: Mode | float, note: str = "") -> Result:
         rejected=tuple(sorted((*result.rejected, candidate), key=_frequency)),
         review=(*result.review, _choice("drop", mode, note)),
     )
+
+
+def droppable(result: Result) -> list[Mode]:
+    """What a frequency may name. Dropped modes count, so that naming one twice does not drop its neighbour."""
+    return [*result.modes, *(one.mode for one in result.rejected if one.mode)]
 
 
 def accept(
@@ -54,13 +60,21 @@ def accept(
         )
     else:
         mode, warnings = _estimated(result, candidate, result.own_record(record), engine or engine_of(result))
-    choice = _choice("accept", mode, note) | {"candidate_hz": candidate.frequency_hz, "reason": candidate.reason}
+    about = {"candidate_hz": candidate.frequency_hz, "reason": candidate.reason}
+    # A dropped mode was told from the others once, unless one was accepted in its place.
+    if same := _same_mode(mode, [other for other in result.modes if other.accepted or not candidate.mode]):
+        warning = (
+            f"The candidate at {candidate.frequency_hz:.5g} Hz is the mode at {same.frequency_hz:.5g} Hz over again, "
+            "so no mode was added. To have it in that mode's place, drop the mode too."
+        )
+        choice = _choice("accept", same, note) | about | {"same_mode": True}
+        return replace(result, warnings=(*result.warnings, warning), review=(*result.review, choice))
     return replace(
         result,
         modes=tuple(sorted((*result.modes, mode), key=_frequency)),
         rejected=tuple(other for other in result.rejected if other is not candidate),
         warnings=result.warnings + warnings,
-        review=(*result.review, choice),
+        review=(*result.review, _choice("accept", mode, note) | about),
     )
 
 
@@ -115,6 +129,27 @@ def _estimated(result: Result, candidate: Rejected, record: Record, engine: Engi
     mode = replace(own[0] if own else start, accepted=True)
     completed = engine.complete(cleaned, (*others, mode))
     return next(mode for mode in completed if mode.accepted), tuple(warnings)
+
+
+def _same_mode(new: Mode, modes: Sequence[Mode]) -> Mode | None:
+    """The mode that `new` only repeats. The farther apart two peaks lie, the more alike their shapes must be.
+
+    With s the gap between them, or between the ranges over which they vary, over the sum of their half-widths
+    (damping ratio times frequency), the MAC must reach 0.5 + s / 4. One sensor shows no shape, and s <= 1 decides.
+    """
+
+    def excess(mode: Mode) -> float:
+        ends = [one.variation.frequency_range_hz if one.variation else (one.frequency_hz,) * 2 for one in (new, mode)]
+        gap_hz = max(max(low for low, _ in ends) - min(high for _, high in ends), 0)
+        widths = gap_hz / sum(max(one.damping_ratio, _LEAST_WIDTH) * one.frequency_hz for one in (new, mode))
+        shared = np.isfinite(new.sensor_shape + mode.sensor_shape)
+        if shared.sum() < 2:
+            return 1 - widths
+        likeness = float(mac(new.sensor_shape[shared], mode.sensor_shape[shared]))
+        return likeness - _SAME_MAC - (1 - _SAME_MAC) * widths / _SAME_WIDTHS
+
+    nearest = max(modes, key=excess, default=None)
+    return nearest if nearest and excess(nearest) >= 0 else None
 
 
 def _starting_mode(candidate: Rejected, cleaned: Cleaned) -> Mode:

@@ -64,6 +64,8 @@ def write_uff(result: Result, path: PathLike) -> None:
 
 def _modes(result: Result) -> dict[str, Any]:
     """A shape's column starts with a word of ours, so that no channel's name can start a formula."""
+    import pandas as pd
+
     modes, names = result.modes, result.source["channel_names"]
     shapes = np.array([mode.sensor_shape for mode in modes]).reshape(len(modes), len(names))
     curves = [mode.variation for mode in modes]
@@ -75,6 +77,8 @@ def _modes(result: Result) -> dict[str, Any]:
         | {"doubts": ["; ".join(mode.doubts) or np.nan for mode in modes]}
         | {"varies_with": [curve.against if curve else np.nan for curve in curves]}
         | dict(zip(RANGES, np.reshape(ranges, (len(modes), len(RANGES))).T, strict=True))
+        | {"least_mac": np.array([mode.least_mac for mode in modes], float)}
+        | {"population_mode": pd.array([mode.population_mode for mode in modes], "Int64")}
         | {f"shape:{name}": column for name, column in zip(names, shapes.T, strict=True)}
     )
 

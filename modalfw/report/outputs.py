@@ -2,8 +2,12 @@
 
 import io
 import json
+import os
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -24,6 +28,7 @@ _PLACES = {
     "uff": "exports/{}.uff",
     RESPONSES: "responses/{}.npz",
 }
+_LONGEST_NAME = 60  # letters of a name that is made here, so that it fits any file system
 _OPENING = b'{"format": 1, "source": {'  # of every result
 _REVIEWED = b'<ul id="review"'  # in the report of a reviewed result
 
@@ -43,12 +48,22 @@ class Outputs:
     error: str | None = None  # why one that was asked for is missing
 
     @classmethod
-    def of(cls, result: "Result", asked: Iterable[str], present: Iterable[str] = ()) -> "Outputs":
-        """The kinds that are `asked` for, and those that are `present` as far as this result can give them."""
+    def of(
+        cls,
+        result: "Result",
+        asked: Iterable[str],
+        present: Iterable[str] = (),
+        stored: Path | None = None,
+        folder: Path | None = None,
+    ) -> "Outputs":
+        """The kinds that are `asked` for, and those that are `present` as far as this result can give them.
+
+        `stored` is the result's file, and `folder` that of the outputs if it is another. A report's links need them.
+        """
         outputs, asked = cls({}), tuple(asked)
         for kind in dict.fromkeys((*asked, *present)):
             try:
-                outputs.contents[kind] = _content(result, kind)
+                outputs.contents[kind] = _content(result, kind, stored, folder)
             except ModalError as error:
                 outputs.error = cause_of(error) if kind in asked else outputs.error
         return outputs
@@ -96,19 +111,22 @@ class Place:
         self.add(outputs)
         return [kind for kind in old if kind not in outputs.contents]
 
-    def store_apart(self, origin: Origin, digest: str, outputs: Outputs) -> None:
-        """Put here only the outputs of a result that lies elsewhere. Those of an earlier result go."""
+    def store_apart(self, origin: Origin, digest: str, outputs: Outputs) -> bool:
+        """Put here only the outputs of a result that lies elsewhere. True if those of an earlier result had to go."""
         note = json.dumps({"origin": asdict(origin), "digest": digest}).encode()
+        replaced = False
         if not (self._note.is_file() and self._note.read_bytes() == note):
-            self.remove_outputs()
+            replaced = bool(self.remove_outputs())
             _write(self._note, note)
         self.add(outputs)
+        return replaced
 
     def add(self, outputs: Outputs) -> None:
         """Write outputs of the result that is here. One that cannot be written becomes their error."""
         for kind, content in list(outputs.contents.items()):
             try:
-                check_replaceable(self.output(kind), kind, self.protected)
+                if not is_own(self.output(kind), "index"):  # which gives way to a record of that name
+                    check_replaceable(self.output(kind), kind, self.protected)
                 _write(self.output(kind), content)
             except (ModalError, OSError) as error:
                 outputs.error = cause_of(error)
@@ -146,6 +164,28 @@ class Place:
             yield self.output("report"), Origin([], reviewed=True)
 
 
+def free_place(
+    folder: Path, name: str, origin: Origin, taken: set[str], protected: Protected = (), overwrite: bool = False
+) -> Place:
+    """Under a record's name, or that with a number, where nothing would be lost. It is added to those `taken`."""
+    name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name[-_LONGEST_NAME:]).lstrip(".") or "record"
+    for number in count():
+        place = Place(folder, f"{name}-{number}" if number else name, protected)
+        if place.name.casefold() not in taken:
+            with suppress(InputError):
+                place.check(origin, overwrite)
+                taken.add(place.name.casefold())
+                break
+    return place
+
+
+def setup_places(result: "Result", stored: Path) -> dict[str, Place]:
+    """Where the setups of the merged result in that file were stored, by their names."""
+    named = {setup["name"]: setup["result"] for setup in result.extra.get("setups", ()) if "result" in setup}
+    files = {name: Path(os.path.normpath(stored.resolve().parent / file)) for name, file in named.items()}
+    return {name: Place(file.parent, file.stem) for name, file in files.items()}
+
+
 def _parsed(path: Path) -> Mapping | None:
     try:
         return json.loads(path.read_bytes())
@@ -153,18 +193,20 @@ def _parsed(path: Path) -> Mapping | None:
         return None
 
 
-def _content(result: "Result", kind: str) -> bytes:
+def _content(result: "Result", kind: str, stored: Path | None, folder: Path | None) -> bytes:
+    if kind == "report":
+        from modalfw.report.identification import report_page
+
+        return report_page(result, None, stored, folder)
     if kind == RESPONSES:
         import numpy as np
 
         archive, frequencies = io.BytesIO(), [mode.frequency_hz for mode in result.modes]
         np.savez(archive, responses=result.responses(), fs=result.source["fs"], frequency_hz=frequencies)
         return archive.getvalue()
-    with TemporaryDirectory() as folder:
-        path = Path(folder, kind)
-        if kind == "report":
-            result.report(path)
-        elif kind == "uff":
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, kind)
+        if kind == "uff":
             result.to_uff(path)
         else:
             result.to_csv(path, "modes" if kind == "csv" else "shapes")

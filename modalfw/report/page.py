@@ -9,11 +9,12 @@ A page extends `base.html`, which adds the scripts that it needs. In it:
 """
 
 import os
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
-from jinja2.runtime import Context
 from markupsafe import Markup
 
 from modalfw import __version__
@@ -21,6 +22,11 @@ from modalfw.base.atomic_files import atomic_write
 from modalfw.report.chart import Chart
 from modalfw.report.chart_data import chart_data
 from modalfw.report.drawing import Scene, scene_data, structure_data, support_nodes
+from modalfw.report.replacing import relative
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from jinja2.runtime import Context
 
 
 def render(template: str, **values: Any) -> str:
@@ -28,19 +34,32 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values, sent_geometries=[])
 
 
+def page_bytes(template: str, **values: Any) -> bytes:
+    return render(template, **values).encode(errors="replace")
+
+
 def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
     """Write a page, whole or not at all."""
-    page = render(template, **values)
+    page = page_bytes(template, **values)
     with atomic_write(path) as file:
-        file.write(page.encode(errors="replace"))
+        file.write(page)
+
+
+def link(file: Path, folder: Path) -> str:
+    """The URL of a file, for a page in that folder. It holds when both are moved together."""
+    way = file.name if file.parent == folder else f"{relative(file.parent, folder)}/{file.name}".removeprefix("./")
+    return quote(os.fsencode(way))
+
+
+def place_text(place: Sequence[float]) -> str:
+    return f"{', '.join(f'{axis} = {round(value, 2):z.10g}' for axis, value in zip('xyz', place, strict=True))} m"
 
 
 def _draw(chart: Chart, width: int = 940, height: int = 300) -> Markup:
     return Markup(render("chart.html", chart=chart, data=chart_data(chart), width=width, height=height))
 
 
-@pass_context
-def _view(context: Context, scene: Scene, wide: bool = False) -> Markup:
+def _view(context: "Context", scene: Scene, wide: bool = False) -> Markup:
     sent, geometry = context["sent_geometries"], scene.geometry
     if first := geometry not in sent:
         sent.append(geometry)
@@ -58,7 +77,9 @@ def _view(context: Context, scene: Scene, wide: bool = False) -> Markup:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context  # most runs write no page
+
     environment = Environment(
         loader=PackageLoader("modalfw.report"),
         autoescape=True,
@@ -66,8 +87,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["draw"], environment.filters["view"] = _draw, _view
+    environment.filters["draw"], environment.filters["view"] = _draw, pass_context(_view)
     environment.filters["figures"] = lambda value, count=5: f"{value:#.{count}g}".rstrip(".")
+    environment.filters["place"] = place_text
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals["version"] = __version__
     return environment

@@ -31,9 +31,10 @@ from modalfw.report.second_opinion import SecondOpinion
 from modalfw.report.tables import SPREAD, common_unit
 
 _FREQUENCY = "Frequency (Hz)"
-_LOG_SPAN = 15  # the highest mode over the lowest, from which frequency is drawn on a log scale
+_LOG_SPAN = 8  # the highest mode over the lowest, from which frequency is drawn on a log scale
 _MOST_RANGE_DB = 100
 _MODEL_WIDTH = 4.5
+_CROSS = (0.011, 0.045)  # the room that a cross takes, as shares of the spectra's width and height
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NAMED_TICKS, _TICK_LETTERS = 8, 7
 
@@ -45,6 +46,7 @@ def modal_band(evidence: Evidence, also_hz: Sequence[float] = ()) -> Axis:
         return Axis(_FREQUENCY, 0, evidence.record.fs / 2)
     dropped = [one for one in evidence.result.rejected if one.mode]
     held = [*(mode.frequency_hz for mode in modes), *(one.frequency_hz for one in dropped), *also_hz]
+    held += [hz for _, hz in evidence.result.population.not_seen] if evidence.result.population else []
     low, high = min(held), max(held)
     nyquist, log = evidence.record.fs / 2, high > _LOG_SPAN * low
     top = nyquist if (4 if log else 1.8) * high > nyquist else 1.3 * high
@@ -76,10 +78,14 @@ def spectra_chart(evidence: Evidence, band: Axis) -> Chart:
     notes = [f"Rejected at {one.frequency_hz:.5g} Hz: {one.reason}" for one in result.rejected]
     harmonics = [f"Harmonic at {frequency:.5g} Hz" for frequency in result.harmonics_hz]
     level = _level_axis(result, np.array([*raw, *values])[:, shown])
-    above = np.clip(np.interp(rejected, lines, values[0]), level.low, None) + 0.06 * (level.high - level.low)
+    above = _apart(band.share(rejected), level.share(np.interp(rejected, lines, values[0])).clip(0) + 0.06)
+    rows = [f"#candidate-{number}" for number in range(1, len(rejected) + 1)]
+    unseen = result.population.not_seen if result.population else ()
+    missed = [f"Not seen: population mode {mode}, expected near {hz:.4g} Hz" for mode, hz in unseen]
     layers += [
         Rules(np.array(result.harmonics_hz), PURPLE, "Harmonic", True, ["H"] * len(harmonics), harmonics),
-        Points(rejected, above, INK, "Rejected", "cross", 3.2, notes=notes),
+        Rules(np.array([hz for _, hz in unseen]), ORANGE, "Expected, not seen", True, ["?"] * len(unseen), missed),
+        Points(rejected, level.low + above * (level.high - level.low), INK, "Rejected", "cross", 3.2, (), notes, rows),
     ]
     return Chart("Singular values of the cross-spectrum", band, level, layers, zoom=True)
 
@@ -108,7 +114,7 @@ def mode_spectrum_charts(evidence: Evidence) -> list[Chart]:
     for index, (near, measured, model) in enumerate(zip(spectra.near, *spectra.of_modes_db(), strict=True)):
         lines = spectra.frequency_hz[near]
         layers: list[Layer] = [
-            replace(_mode_rules(evidence.result.modes), label="", notes=()),
+            replace(_mode_rules(evidence.result.modes), label="", notes=(), links=()),
             Line(lines, model[near], AMBER, "Fitted model", _MODEL_WIDTH),
             Line(lines, measured[near], BLUE, "Measured spectrum"),
         ]
@@ -199,7 +205,19 @@ def _trace(time_s: np.ndarray, low: np.ndarray, high: np.ndarray, stop_s: float,
 def _mode_rules(modes: Sequence[Mode]) -> Rules:
     numbers = [str(number) for number in range(1, len(modes) + 1)]
     notes = [f"Mode {number}: {mode.frequency_hz:.5g} Hz" for number, mode in zip(numbers, modes, strict=True)]
-    return Rules(np.array([mode.frequency_hz for mode in modes]), GREEN, "Mode", texts=numbers, notes=notes)
+    links = [f"#mode-{number}" for number in numbers]
+    return Rules(np.array([mode.frequency_hz for mode in modes]), GREEN, "Mode", False, numbers, notes, links)
+
+
+def _apart(across: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Heights near `up` at which no cross covers another. Both are shares of their axes."""
+    placed = up.copy()
+    for index, start in enumerate(up):
+        others = placed[:index][np.abs(across[:index] - across[index]) < _CROSS[0]]
+        tried = start + _CROSS[1] * np.r_[0:8, -1:-9:-1]
+        free = (at for at in tried if 0 < at < 0.98 and (np.abs(others - at) > 0.99 * _CROSS[1]).all())
+        placed[index] = next(free, min(start, 0.98))
+    return placed
 
 
 def _level_axis(result: Result, levels_db: np.ndarray) -> Axis:

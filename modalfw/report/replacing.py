@@ -8,8 +8,9 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ Protected = Collection[Path | None]  # a command's inputs, resolved
 _GENERATOR = rb'<meta name="generator" content="modalfw '
 _SIGNATURES = {  # what stands near the start of each kind of file, since the first release
     "result": rb'\A\{\s*"format": \d+,\s*"source": \{',
-    "report": _GENERATOR + rb"(?!.*: Monitoring</title>)",
+    "report": _GENERATOR + rb".*: Modal identification(, reviewed)?</title>",
+    "index": _GENERATOR + rb".*: Overview</title>",
     "csv": rb'\A"mode","frequency_hz","damping_ratio","frequency_std_hz"',
     "shapes-csv": rb'\A"mode","node",("node_number",)?"frequency_hz","x_m"',
     "uff": rb"\nmodalfw ",
@@ -58,6 +60,12 @@ def check_replaceable(path: Path, kind: str, protected: Protected = ()) -> None:
         raise InputError(
             f"{path} was not written by modalfw for this purpose, so it is kept; move it, or write elsewhere."
         )
+
+
+def free_path(wanted: Path, replaceable: Callable[[Path], bool], protected: Protected = ()) -> Path:
+    """The wanted path, or if another file has it, the first of NAME-1, NAME-2 and so on that none has."""
+    paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number else wanted for number in count())
+    return next(path for path in paths if replaceable(path) or not (path.exists() or path.resolve() in protected))
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,11 @@ def settings(result: Result) -> Iterator[tuple[str, str]]:
     yield "Versions", ", ".join(f"{name} {version}" for name, version in made.get("versions", {}).items())
 
 
+def rounded_down(least_mac: float) -> float:
+    """To two decimals, so that it stays a bound."""
+    return math.floor(round(100 * least_mac, 6)) / 100
+
+
 def _mode_row(number: int, mode: Mode) -> dict[str, Any]:
     frequency, frequency_interval = _estimate(mode.frequency_hz, mode.frequency_std_hz, 4)
     damping, damping_interval = _estimate(100 * mode.damping_ratio, mode.damping_std and 100 * mode.damping_std, 3)
@@ -84,6 +89,8 @@ def _mode_row(number: int, mode: Mode) -> dict[str, Any]:
         "signal_to_noise": UNKNOWN if mode.signal_to_noise_db is None else f"{mode.signal_to_noise_db:.0f}",
         "collinearity": f"{mode.phase_collinearity:.2f}",
         "confidence": UNKNOWN if mode.confidence is None else f"{mode.confidence:.2f}",
+        "least_mac": None if mode.least_mac is None else f"{rounded_down(mode.least_mac):.2f}",
+        "population_mode": mode.population_mode,
         "accepted": mode.accepted,
         "doubts": "; ".join(mode.doubts),
         "variation": mode.variation,

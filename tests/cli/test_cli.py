@@ -63,7 +63,7 @@ def test_one_bad_record_does_not_stop_the_rest(run):
     Path("in/a.npz").write_bytes(Path("in/b.npz").read_bytes()[:999])
     Record(chain.ambient(1), 50).save("in/c.npz")
     ran = run(f"identify absent.csv in --out out {QUICK}")
-    assert (ran.status, written()) == (1, ["b.json", "summary.csv"])
+    assert (ran.status, written()) == (1, ["b.json", "index.html", "summary.csv"])
     assert [line.split(": ")[1] for line in ran.err.splitlines()] == ["absent.csv", "in/a.npz", "in/c.npz"]
 
 

@@ -128,7 +128,11 @@ def test_a_large_run_shows_progress_in_place_of_tables(redone, run):
     for number in range(9):
         shutil.copy("in/a.npz", f"in/{number}.npz")
     ran = run(LINE)
-    assert ran.out.splitlines() == ["Wrote 9 results to out, kept 3 unchanged.", "The summary is out/summary.csv."]
+    assert ran.out.splitlines() == [
+        "Wrote 9 results to out, kept 3 unchanged.",
+        "The summary is out/summary.csv.",
+        "The overview is out/index.html.",
+    ]
     assert "records 12/12" in ran.err
 
 

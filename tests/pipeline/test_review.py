@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from helpers import chain
-from modalfw import Decomposition, Engine, InputError, Record, Rejected, Result, identify
+from modalfw import Decomposition, Engine, InputError, Membership, Record, Rejected, Result, Unseen, identify
 from modalfw.data.mode import Mode, mac
+from modalfw.pipeline.review import droppable
 from modalfw_plugins.cleaners.standard.cleaner import clean
 
 
@@ -106,3 +107,37 @@ def test_accepting_needs_the_record_and_the_weights(result):
     settings = {**result.produced_by["settings"], "model": {"graphsage.safetensors": "0"}}
     with pytest.raises(InputError, match="--model"):
         replace(result, produced_by={**result.produced_by, "settings": settings}).accept(1.43)
+
+
+@pytest.mark.parametrize("channels", [[0, 1, 3, 4], [0]])
+def test_a_candidate_beside_a_mode_adds_no_copy_of_it(record, channels):
+    result = identify(Record(record.acceleration[:, channels], chain.FS), band=(2, 20))
+    mode = result.modes[0]
+    candidate = Rejected(1.02 * mode.frequency_hz, "a lesser pole", 0.04)
+    result = replace(result, rejected=(candidate,))
+    reviewed = reloaded(result.accept(candidate))
+    assert [one.frequency_hz for one in reviewed.modes] == [one.frequency_hz for one in result.modes]
+    assert reviewed.review[0]["same_mode"] and "no mode was added" in reviewed.warnings[-1]
+
+    swapped = result.drop(mode).accept(candidate)
+    assert swapped.modes[0].accepted and len(swapped.modes) == len(result.modes)
+    assert len(swapped.accept(swapped.rejected[0]).modes) == len(result.modes)
+
+
+def test_a_close_mode_of_another_shape_is_accepted():
+    rng, time = np.random.default_rng(0), np.arange(2000) / 50
+    rings = [np.exp(-0.01 * 2 * np.pi * hz * time) * np.sin(2 * np.pi * hz * time) for hz in (4.0, 4.03)]
+    responses = np.array([np.convolve(rng.standard_normal(20_000), ring, "valid") for ring in rings])
+    values = responses.T @ [[1, 0.8, 0.1], [0.1, -0.4, 1]] + 0.5 * rng.standard_normal((responses.shape[1], 3))
+    result = identify(Record(values, 50))
+    first, second = result.modes
+    missed = replace(result, modes=(first,), rejected=(Rejected.of(second, "doubtful"),))
+    assert [mode.accepted for mode in missed.accept(missed.rejected[0]).modes] == [False, True]
+
+
+def test_a_review_keeps_the_population(result):
+    standing = Membership(True, 7.5, (1.0, 0.0, 0.0), 2, (Unseen(9, 12.0),))
+    member = replace(result, population=standing, modes=tuple(replace(one, population_mode=3) for one in result.modes))
+    reviewed = reloaded(member.drop(member.modes[0]).accept(1.43))
+    assert reviewed.population == standing
+    assert [mode.population_mode for mode in droppable(reviewed)] == [None] + [3] * len(result.modes)

@@ -1,7 +1,6 @@
 """The report: its numbers, and the page in a real browser."""
 
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +8,12 @@ import pytest
 from scipy.signal import welch
 
 from helpers import chain
-from modalfw import Record, identify
+from modalfw import Decomposition, Mode, Record, Rejected, identify
 from modalfw.report import evidence
 from modalfw.report.evidence import Evidence
-from modalfw.report.second_opinion import second_opinion
+from modalfw.report.second_opinion import paired, second_opinion
 from modalfw.report.tables import mode_rows, sensor_macs
+from modalfw.stages import Stabilisation
 
 NAMES = ["<b>west</b>", "</script><i>", "dead & gone", "{{ 1 + 1 }}", "Süd " + "x" * 120]
 ORANGE = [213, 94, 0, 255]
@@ -65,6 +65,21 @@ def test_the_second_opinion(result):
     assert columns.sum(1).min() >= 10
 
 
+def test_the_second_opinion_agrees_with_its_diagram():
+    modes = [Mode(hz, 0.01, np.array([1.0, 0])) for hz in (2.0, 2.01, 3.0, 4.0, 5.0)]
+    others = Mode(2.0, 0.01, np.array([1.0, 0])), Mode(4.0, 0.01, np.array([0, 1.0]))
+    poles = np.tile([2.0, 3.01, 4.0, 5.0], 10)
+    diagram = Stabilisation(np.arange(10).repeat(4), poles, poles < 5)
+    found = Decomposition(others, (Rejected(3.01, "its phases are scattered"),), stabilisation=diagram)
+    assert [pair.remark for pair in paired(modes, found) if pair.own] == [
+        "",
+        "Stable at 2.000 Hz in 10 model orders; SSI takes that for mode 1.",
+        "Stable at 3.010 Hz in 10 model orders; SSI sets it aside: its phases are scattered.",
+        "Stable at 4.000 Hz in 10 model orders, with another shape (MAC 0.00).",
+        "No stable pole.",
+    ]
+
+
 def test_intervals_and_macs(result):
     mode = replace(result.modes[0], frequency_hz=2.0, frequency_std_hz=1e-4, damping_ratio=0.01, damping_std=0.01)
     (row,) = mode_rows(replace(result, modes=(mode,)))
@@ -88,37 +103,6 @@ def test_a_long_record_shows_its_loudest_stretch(monkeypatch, tmp_path):
     assert (tmp_path / "long.html").stat().st_size < 500_000
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("there is no chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Open a report offline, on a laptop's screen. An error, or a request for anything else, fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True)
-    context.set_default_timeout(120_000)
-    path, faults = tmp_path / "report.html", []
-
-    def opened(result):
-        result.report(path)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
-        page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        return page
-
-    yield opened
-    context.close()
-    assert faults == []
-
-
 def sections(page):
     return page.eval_on_selector_all("section", "all => all.map(one => one.id)")
 
@@ -139,7 +123,18 @@ def measured_dots(canvas):
 
 def test_the_page_holds_everything_and_names_stay_text(opened, result):
     page = opened(result.drop(result.modes[3], "<s>a pump</s>"))
-    expected = ["modes", "spectra", "shapes", "mac", "second-opinion", "signals", "sensors", "rejected", "settings"]
+    expected = [
+        "modes",
+        "spectra",
+        "shapes",
+        "mac",
+        "second-opinion",
+        "signals",
+        "sensors",
+        "rejected",
+        "overrule",
+        "settings",
+    ]
     assert sections(page) == expected
     assert page.inner_text("h1") == "<u>chain</u>"
     assert page.locator(".signal b").all_inner_texts() == NAMES
@@ -178,13 +173,13 @@ def test_a_shape_moves_turns_and_prints(opened, result):
 def test_without_modes_geometry_or_record(opened, result):
     page = opened(identify(Record(np.random.default_rng(0).standard_normal((5000, 3)), 50)))
     assert "No modes were found" in page.inner_text("#modes")
-    assert sections(page) == ["modes", "spectra", "second-opinion", "signals", "rejected", "settings"]
+    assert sections(page) == ["modes", "spectra", "second-opinion", "signals", "rejected", "overrule", "settings"]
 
     page = opened(identify(Record(chain.ambient(300)[:, 0], chain.FS)))
     assert (page.locator("canvas").count(), page.locator("[aria-label='Shape at the sensors']").count()) == (0, 5)
 
     page = opened(replace(result, record=None))
-    assert sections(page) == ["modes", "shapes", "mac", "sensors", "rejected", "settings"]
+    assert sections(page) == ["modes", "shapes", "mac", "sensors", "rejected", "overrule", "settings"]
 
 
 def test_two_thousand_nodes(opened, result, tmp_path):

@@ -156,30 +156,36 @@ class Viewer {
     }
   }
 
-  // Each name takes the nearest free spot round its arrow's tip. One that finds none is counted, not written.
+  // A node's names share a label, in the nearest free spot beside an arrow. One that finds none is counted, not written.
   sensors(at) {
-    const { pen, size } = this, taken = this.scene.sensors.map(([, node]) => [...at[node], 5, 5]), names = [];
+    const { pen, size } = this, nodes = new Map(), taken = [], labels = [];
+    for (const [name, node, direction] of this.scene.sensors) {
+      const [along] = flatten(direction, this.view), tip = at[node].map((start, k) => start + 20 * along[k]);
+      this.line(at[node], tip, ORANGE, 1.6);
+      taken.push([...at[node], 5, 5]);
+      const { names } = nodes.get(node) ?? nodes.set(node, { names: [], along, tip }).get(node);
+      const stem = names[0]?.match(/^.* /)?.[0]; // "node 3 +x, +y"
+      names.push(stem && name.startsWith(stem) ? name.slice(stem.length) : name);
+    }
     const free = (box) => [0, 1].every((k) => box[k] >= box[k + 2] && box[k] + box[k + 2] <= size[k])
       && taken.every((other) => [0, 1].some((k) => Math.abs(box[k] - other[k]) >= box[k + 2] + other[k + 2]));
-    for (const [whole, node, direction] of this.scene.sensors) {
-      const name = whole.length > 28 ? `${whole.slice(0, 13)}\u2026${whole.slice(-14)}` : whole;
-      const [[right, down]] = flatten(direction, this.view), tip = [at[node][0] + 20 * right, at[node][1] + 20 * down];
-      const half = [pen.measureText(name).width / 2 + 2, TEXT / 2];
+    for (const { names, along: [right, down], tip } of nodes.values()) {
+      const text = names.map((name) => (name.length > 28 ? `${name.slice(0, 13)}\u2026${name.slice(-14)}` : name)).join(", ");
+      const half = [pen.measureText(text).width / 2 + 2, TEXT / 2];
       const ahead = Math.hypot(right, down) < 0.2 ? -Math.PI / 2 : Math.atan2(down, right);
-      this.line(at[node], tip, ORANGE, 1.6);
-      const spot = [2, 14, 28, 42].flatMap((gap) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) => {
+      const spot = [2, 14, 28, 42, 70].flatMap((gap) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) => {
         const way = [Math.cos, Math.sin].map((part) => part(ahead + (eighths * Math.PI) / 4));
         const edge = Math.min(...way.map((part, k) => half[k] / Math.abs(part)));
         return [...tip.map((start, k) => start + (gap + edge) * way[k]), ...half];
       })).find(free);
       if (!spot) continue;
       taken.push(spot);
-      names.push([name, spot.slice(0, 2)]);
-      this.line(tip, tip.map((value, k) => Math.max(spot[k] - half[k], Math.min(value, spot[k] + half[k]))), GREY, 0.5);
+      labels.push([text, spot.slice(0, 2)]);
+      this.line(tip, tip.map((value, k) => Math.max(spot[k] - half[k], Math.min(value, spot[k] + half[k]))), ORANGE, 0.6);
     }
-    names.forEach((name) => this.write(...name));
-    const unnamed = this.scene.sensors.length - names.length, hint = this.figure.querySelector(".controls span");
-    if (this.scene.sensors.length) hint.textContent = unnamed ? `No room for ${unnamed} of the names` : "Drag to turn";
+    labels.forEach((label) => this.write(...label));
+    const unnamed = nodes.size - labels.length, hint = this.figure.querySelector(".controls span");
+    if (nodes.size) hint.textContent = unnamed ? `No room for ${unnamed} of the labels` : "Drag to turn";
   }
 
   write(text, at) {
