@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from html import unescape
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -121,9 +122,17 @@ def indexes_in(folder: Path) -> dict[Path, set[str]]:
 def _saved(result: Result, out: Path, taken: set[str]) -> Entry:
     stored = result.to_dict()
     place = free_place(out, result.source["name"], Origin.of(stored), taken)
-    outputs = Outputs.of(result, ["report"], place.present(), place.result)
-    place.store(result_bytes(stored), outputs)
+    outputs = Outputs({})
+    if result.record or not _is_reported(stored, place):  # a loaded result must not take the signals out of its report
+        outputs = Outputs.of(result, ["report"], place.present(), place.result)
+        place.store(result_bytes(stored), outputs)
     return Entry.of(place.name, best_link(place, place.result, out), Brief.of(stored), outputs.error)
+
+
+def _is_reported(stored: dict[str, Any], place: Place) -> bool:
+    with suppress(InputError):
+        return "report" in place.present() and Result.load(place.result).to_dict() == stored
+    return False
 
 
 def _frequency_chart(entries: Sequence[Entry]) -> Chart | None:

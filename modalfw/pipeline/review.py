@@ -19,7 +19,7 @@ from modalfw.stages import Cleaned, Decomposition
 _REACH = 0.01  # of a frequency, within which it names a mode or candidate
 _CLEARLY_NEARER = 3.0
 _STARTING_DAMPING = (1e-4, 0.02, 0.3)  # least, for a candidate without any, and most
-_SAME_MAC, _SAME_WIDTHS = 0.5, 2.0  # chosen, beside what the candidates of the laboratory bridge turn into
+_SAME_WIDTHS, _SAME_MACS = (0, 1, 2), (0.5, 0.9, 0.97)  # tuned, on a laboratory bridge's candidates and simulated modes
 _LEAST_WIDTH = 1e-3  # chosen: of the frequency, since a record seldom resolves a narrower peak
 
 Item = TypeVar("Item", Mode, Rejected)
@@ -134,19 +134,20 @@ def _estimated(result: Result, candidate: Rejected, record: Record, engine: Engi
 def _same_mode(new: Mode, modes: Sequence[Mode]) -> Mode | None:
     """The mode that `new` only repeats. The farther apart two peaks lie, the more alike their shapes must be.
 
-    With s the gap between them, or between the ranges over which they vary, over the sum of their half-widths
-    (damping ratio times frequency), the MAC must reach 0.5 + s / 4. One sensor shows no shape, and s <= 1 decides.
+    Their gap counts in widths: the sum of their damping ratios times their frequencies. Where the ranges of modes that
+    vary meet, it is one width at most. One sensor shows no shape, so there a gap of up to one width decides.
     """
 
     def excess(mode: Mode) -> float:
+        width_hz = sum(max(one.damping_ratio, _LEAST_WIDTH) * one.frequency_hz for one in (new, mode))
         ends = [one.variation.frequency_range_hz if one.variation else (one.frequency_hz,) * 2 for one in (new, mode)]
-        gap_hz = max(max(low for low, _ in ends) - min(high for _, high in ends), 0)
-        widths = gap_hz / sum(max(one.damping_ratio, _LEAST_WIDTH) * one.frequency_hz for one in (new, mode))
+        between_hz = max(max(low for low, _ in ends) - min(high for _, high in ends), 0)
+        widths = min(abs(new.frequency_hz - mode.frequency_hz) / width_hz, 1 + between_hz / width_hz)
         shared = np.isfinite(new.sensor_shape + mode.sensor_shape)
         if shared.sum() < 2:
             return 1 - widths
         likeness = float(mac(new.sensor_shape[shared], mode.sensor_shape[shared]))
-        return likeness - _SAME_MAC - (1 - _SAME_MAC) * widths / _SAME_WIDTHS
+        return likeness - float(np.interp(widths, _SAME_WIDTHS, _SAME_MACS, right=np.inf))
 
     nearest = max(modes, key=excess, default=None)
     return nearest if nearest and excess(nearest) >= 0 else None

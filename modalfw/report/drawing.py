@@ -13,6 +13,7 @@ SWING = 0.11  # the largest displacement, as a share of the structure's size
 _FLAT = 0.02  # of the size: an extent or a motion under this does not call for a third dimension
 _FACE_ON = {1: (0.0, 0.0), 2: (0.0, math.pi / 2), 0: (math.pi / 2, 0.0)}  # by the axis that points at the eye
 _OBLIQUE = (0.55, 0.42)
+_TALL = (0.28, 0.47)  # the least and greatest height of a wide view, over its width
 _GRID = 10_000  # coordinates are sent as whole numbers
 
 
@@ -60,7 +61,9 @@ def scene_data(scene: Scene) -> dict[str, Any]:
         data["place"] = _whole(unit_nodes(geometry, np.asarray(scene.place, float)))
     if scene.shading is not None:
         data["shading"] = np.nan_to_num(scene.shading).clip(0, 1).round(2).tolist()
-    return data | {"view": best_view(nodes, motion)}
+    view = best_view(nodes, motion)
+    width, height = np.ptp(nodes @ projection(*view), axis=0) + 2 * SWING
+    return data | {"view": view, "tall": round(float(np.clip(height / width, *_TALL)), 2)}
 
 
 def structure_data(geometry: Geometry) -> dict[str, Any]:

@@ -50,6 +50,9 @@ def test_the_overview_follows_the_reports_and_keeps_failures(run, fleet):
         ("gone.json", ""),
         ("a", "../out/a.html"),
     ]
+    run("report out/a.json")
+    write_index([Result.load("out/a.json")], "out")
+    assert listed() == [("a", "a.html")] and 'id="signals"' in Path("out/a.html").read_text("utf-8")
     with pytest.raises(InputError, match="a folder for the page"):
         write_index(["out/a.json"])
 

@@ -169,19 +169,21 @@ class Viewer {
     }
     const free = (box) => [0, 1].every((k) => box[k] >= box[k + 2] && box[k] + box[k + 2] <= size[k])
       && taken.every((other) => [0, 1].some((k) => Math.abs(box[k] - other[k]) >= box[k + 2] + other[k + 2]));
-    for (const { names, along: [right, down], tip } of nodes.values()) {
+    for (const [node, { names, along: [right, down], tip }] of nodes) {
       const text = names.map((name) => (name.length > 28 ? `${name.slice(0, 13)}\u2026${name.slice(-14)}` : name)).join(", ");
       const half = [pen.measureText(text).width / 2 + 2, TEXT / 2];
       const ahead = Math.hypot(right, down) < 0.2 ? -Math.PI / 2 : Math.atan2(down, right);
-      const spot = [2, 14, 28, 42, 70].flatMap((gap) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) => {
-        const way = [Math.cos, Math.sin].map((part) => part(ahead + (eighths * Math.PI) / 4));
-        const edge = Math.min(...way.map((part, k) => half[k] / Math.abs(part)));
-        return [...tip.map((start, k) => start + (gap + edge) * way[k]), ...half];
-      })).find(free);
+      const beside = (from, gap, angle) => {
+        const way = [Math.cos(angle), Math.sin(angle)], edge = Math.min(...way.map((part, k) => half[k] / Math.abs(part)));
+        return [from, [...from.map((start, k) => start + (gap + edge) * way[k]), ...half]];
+      };
+      const around = [2, 14, 28, 42, 70].flatMap((gap) => [0, 1, -1, 2, -2, 3, -3, 4].map((eighths) => [tip, gap, ahead + (eighths * Math.PI) / 4]));
+      const [from, spot] = [around[0], [at[node], 8, Math.PI], [at[node], 8, 0], ...around]
+        .map((place) => beside(...place)).find(([, box]) => free(box)) ?? [];
       if (!spot) continue;
       taken.push(spot);
       labels.push([text, spot.slice(0, 2)]);
-      this.line(tip, tip.map((value, k) => Math.max(spot[k] - half[k], Math.min(value, spot[k] + half[k]))), ORANGE, 0.6);
+      this.line(from, from.map((value, k) => Math.max(spot[k] - half[k], Math.min(value, spot[k] + half[k]))), ORANGE, 0.6);
     }
     labels.forEach((label) => this.write(...label));
     const unnamed = nodes.size - labels.length, hint = this.figure.querySelector(".controls span");
