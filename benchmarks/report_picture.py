@@ -16,7 +16,7 @@ WIDTH, HEIGHT = 1040, 826
 
 def main() -> None:
     settings = {"structure": "truss", "load": "white", "first_hz": 2.0, "modes": 5, "noise": 0.05, "fs": 100}
-    record, _ = simulate(3, sensors=10, duration_s=600, troubles=(), **settings)
+    record, _ = simulate(3, sensors=10, duration_s=600, trouble="none", **settings)
     picture = Image.new("RGB", (2 * WIDTH + 2, HEIGHT), "#d9dee4")
     with TemporaryDirectory() as folder, sync_playwright() as driver:
         report = Path(folder, "report.html")

@@ -85,7 +85,7 @@ def test_a_scheduler_outlives_a_killed_worker(fleet, tmp_path_factory):
     assert "Wrote 15 results to cluster, and 1 failed." in out
     assert fleet.run("--out serial").status == 1
     assert fleet.files("cluster") == fleet.files("serial")
-    assert len(fleet.files("serial")) == 31
+    assert len(fleet.files("serial")) == 32
 
 
 def test_local_workers_use_loopback_die_with_the_command_and_are_resumed(fleet):
@@ -129,7 +129,7 @@ def test_a_record_that_kills_its_workers_fails_alone(fleet):
     (fleet.folder / "held").symlink_to("0")
     Record(chain.ambient(40), 52).save(fleet.folder / "in" / "03.npz")
     ran = fleet.run("--out out --workers 1")
-    assert (ran.status, len(fleet.files("out"))) == (1, 31)
+    assert (ran.status, len(fleet.files("out"))) == (1, 32)
     assert [line for line in ran.errors if "no worker" not in line] == [
         "Error: in/03.npz: It killed each worker that took it, probably for lack of memory."
     ]
