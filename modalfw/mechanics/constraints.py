@@ -63,7 +63,7 @@ def constrained(geometry: "Geometry", shapes: np.ndarray, sensor_shapes: np.ndar
     rows = sparse.vstack([ties, sparse.csr_array(entries, (len(sensors), size))], format="csc")
 
     read = geometry.at_sensors(shapes)
-    scale = (read * sensor_shapes).sum(1) / (sensor_shapes**2).sum(1)  # an encoder's shapes have any scale
+    scale = (read * sensor_shapes).sum(1) / ((sensor_shapes**2).sum(1) + _TINY)  # an encoder's shapes have any scale
     targets = np.vstack([np.zeros((ties.shape[0], len(shapes))), sensor_shapes.T[sensors] * np.where(scale, scale, 1)])
     flat = shapes.reshape(len(shapes), size).T.copy()
     free = np.flatnonzero(~geometry.fixed.ravel() & (abs(rows).sum(0) > 0))

@@ -4,7 +4,7 @@ What is adrift is tied in by edges of the Gabriel graph (Gabriel and Sokal, 1969
 third, r, lies in or on the sphere between them, that is, unless (q - p)' (r - p) >= |r - p|^2.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -62,13 +62,26 @@ def supports(fixed: np.ndarray) -> np.ndarray:
     return (fixed & ~fixed.all(0)).any(1)
 
 
-@lru_cache(maxsize=_KEPT_GRAPHS)  # the imputer and the shape encoder ask in turn
+@dataclass(frozen=True)
+class _ByContent:
+    content: tuple[bytes, ...]
+    geometry: Geometry = field(compare=False)
+
+
 def graph_of(geometry: Geometry) -> Graph:
+    """Equal drawings share one graph, since the stages ask in turn, and the records of one structure ask again."""
+    arrays = geometry.nodes, geometry.edges, geometry.fixed, geometry.sensor_nodes, geometry.sensor_directions
+    return _graph_of(_ByContent(tuple(array.tobytes() for array in arrays), geometry))
+
+
+@lru_cache(maxsize=_KEPT_GRAPHS)
+def _graph_of(key: _ByContent) -> Graph:
+    geometry = key.geometry
     corner = geometry.nodes.min(0)
     places = (geometry.nodes - corner) / ((geometry.nodes.max(0) - corner).max() or 1.0)
     cells = np.round(places / _SAME_PLACE)
     order = np.lexsort(cells.T)
-    first = np.r_[True, (cells[order[1:]] != cells[order[:-1]]).any(1)]
+    first = np.concatenate([[True], (cells[order[1:]] != cells[order[:-1]]).any(1)])
     joint_of = np.empty(len(places), int)
     joint_of[order] = first.cumsum() - 1
     positions = places[order[first]]
@@ -82,7 +95,7 @@ def graph_of(geometry: Geometry) -> Graph:
         adjacency = _adjacency(edges, len(positions))
         parts = connected_components(adjacency, connection="strong")[1]
         adrift = ((np.bincount(parts, anchored) == 0) | (np.bincount(parts) == 1))[parts]
-        if len(positions) == 1 or not adrift.any():
+        if not (parts.any() and adrift.any()):
             break
         edges = _distinct(np.vstack([edges, _ties(positions, parts, adrift)]), len(positions))
     restrained = _unmeasured(fixed, sensor_joints, geometry.sensor_directions)

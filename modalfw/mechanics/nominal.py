@@ -34,40 +34,54 @@ _LEAST_EXTENT = 1e-3  # a drawing is flat along an axis with less
 _NEGLIGIBLE = 1e-9  # in a member's deformations
 _RIDGE = 1e-14  # of the diagonal
 _WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
+# Chosen, for random readings: three deviations of logarithms, and the chance that all supports are clamped.
+_SCATTER, _TREND, _GIRTH, _CLAMPED = 0.2, 0.5, 0.5, 0.2
 
 
 @dataclass(frozen=True)
 class Model:
-    """A structure whose free translations are numbered 0 to F - 1."""
+    """A structure whose translations are numbered 0 to F - 1, alike in all the models of one drawing."""
 
     free: np.ndarray  # [F] each translation's place in a flattened [J, 3]
-    masses: np.ndarray  # [F]
+    masses: np.ndarray  # [F] zero for those that this model holds
+    total_mass: float
     bedding: float  # the squared natural frequency of rigid motion
-    deflect: Callable[[np.ndarray], np.ndarray]  # loads [F, K] to displacements [F, K]
+    deflect: Callable[[np.ndarray], np.ndarray]  # loads [K, F] to displacements [K, F]
 
 
-def nominal_models(graph: Graph, observed_axes: np.ndarray) -> list[Model]:
+def nominal_models(graph: Graph, observed_axes: np.ndarray, rng: np.random.Generator | None = None) -> list[Model]:
     """Three readings of one drawing.
 
     A frame of slender members is right for beams and grillages, and for trusses, where stretching takes over. A frame
     of stocky members stands in for the bracing and slabs that a sketch leaves out. A membrane knows nothing of
     mechanics: it is smoothness along the lines, which is also what a shear building has.
+    With `rng`, all that the drawing leaves open is drawn at random: sections, masses, and how the supports hold.
     """
     order = reverse_cuthill_mckee(graph.adjacency, symmetric_mode=True)
     lengths = np.maximum(graph.lengths, _SHORTEST * graph.typical_length)
-    masses = _masses(graph, lengths)
+    masses, clamped, stiffness, girth = _masses(graph, lengths), _clamped(graph), 1 / lengths, 1.0
+    if rng:
+        masses = masses * _scatter(rng, graph.positions)[:, None] * rng.lognormal(0, _SCATTER, 3)
+        stiffness = stiffness * _scatter(rng, graph.positions[graph.edges].mean(1))
+        clamped, girth = clamped | (supports(graph.fixed) & (rng.random() < _CLAMPED)), rng.lognormal(0, _GIRTH)
     rows = deformations(graph.spans)
-    free = ~np.hstack([graph.fixed, _clamped(graph)[:, None].repeat(3, 1)])
-    frame = _Assembly(graph, order, free & _coupled(rows, free, observed_axes), masses)
+    free = ~np.hstack([graph.fixed, clamped[:, None].repeat(3, 1)])
+    free, stretched = free & _coupled(rows, free, observed_axes), ~graph.restrained & observed_axes
+    moving = np.flatnonzero(free[:, :3] | stretched)
+    frame, membrane = (_Assembly(graph, order, own, moving, masses) for own in (free, stretched))
 
     models = []
     for gyration, shear in _SECTIONS:
-        bending = (gyration * graph.typical_length) ** 2
-        rigidities = np.outer(1 / lengths, [1, TORSION_OVER_BENDING * bending, *[bending] * 4])
+        bending = (girth * gyration * graph.typical_length) ** 2
+        rigidities = stiffness[:, None] * [1, TORSION_OVER_BENDING * bending, *[bending] * 4]
         rigidities[:, 4:] *= (3 * graph.lengths**2 / (lengths**2 + 12 * bending / shear))[:, None]
         models.append(frame.model(rows, rigidities, bending))
-    membrane = _Assembly(graph, order, ~graph.restrained & observed_axes, masses)
-    return [*models, membrane.model(_END_DIFFERENCE[None], np.outer(1 / lengths, np.ones(3)), _MEMBRANE_BEDDING)]
+    return [*models, membrane.model(_END_DIFFERENCE[None], stiffness[:, None], _MEMBRANE_BEDDING)]
+
+
+def _scatter(rng: np.random.Generator, places: np.ndarray) -> np.ndarray:
+    """[P] factors around 1 at these places [P,3]: each its own, on a trend across the drawing."""
+    return rng.lognormal((places - 0.5) @ rng.normal(0, _TREND, 3), _SCATTER)
 
 
 def _clamped(graph: Graph) -> np.ndarray:
@@ -93,17 +107,23 @@ def _coupled(rows: np.ndarray, free: np.ndarray, observed: np.ndarray) -> np.nda
 
 
 class _Assembly:
-    """Where the members' matrices go in the structure's, for one choice of free motions [J, 3 or 6]."""
+    """Where the members' matrices go in the structure's, for one choice of free motions [J, 3 or 6].
 
-    def __init__(self, graph: Graph, order: np.ndarray, free: np.ndarray, masses: np.ndarray) -> None:
-        self.size = int(free.sum())
-        numbers = np.full(free.shape, -1)
-        numbers[order] = np.where(free[order], free[order].cumsum().reshape(free.shape) - 1, -1)
-        self.free = np.flatnonzero(free[:, :3])
-        self.translations = numbers[:, :3].ravel()[self.free]
-        self.masses = masses.ravel()[self.free]
-        self.used = np.tile(free.any(0), 2)
-        ends = numbers[graph.edges].reshape(-1, len(self.used))[:, self.used]
+    What is held has the number -1: a last equation, which stands apart.
+    """
+
+    def __init__(
+        self, graph: Graph, order: np.ndarray, free: np.ndarray, moving: np.ndarray, masses: np.ndarray
+    ) -> None:
+        self.size, self.moving = np.count_nonzero(free) + 1, moving
+        numbers, ordered = np.empty(free.shape, int), free[order]
+        numbers[order] = ordered.cumsum().reshape(free.shape) * ordered - 1
+        self.translations = numbers[:, :3].ravel()[moving]
+        self.masses = masses.ravel()[moving] * (self.translations >= 0)
+        used = free.any(0)
+        self.total_mass = self.masses.sum() / max(np.count_nonzero(used[:3]), 1)
+        self.used = np.concatenate([used, used])
+        ends = numbers[:, used][graph.edges].reshape(len(graph.edges), 2 * np.count_nonzero(used))
         below = ends[:, :, None] - ends[:, None, :]
         self.entries = np.flatnonzero((below >= 0) & (ends[:, None, :] >= 0))
         self.columns = ends.repeat(ends.shape[1], 0).ravel()[self.entries]
@@ -116,14 +136,16 @@ class _Assembly:
         values = (rows.transpose(0, 2, 1) @ (rigidities[:, :, None] * rows)).ravel()[self.entries]
         springs = np.full(self.size, _ROTATION_BEDDING * bedding)
         springs[self.translations] = bedding * self.masses
+        springs[-1] = 1
         solve = (self._banded if self.width <= _WIDEST_BAND else self._sparse)(values, springs)
 
         def deflect(loads: np.ndarray) -> np.ndarray:
-            padded = np.zeros((self.size, loads.shape[1]), order="F")
-            padded[self.translations] = loads
-            return solve(padded)[self.translations]
+            padded = np.zeros((len(loads), self.size))
+            padded[:, self.translations] = loads
+            padded[:, -1] = 0
+            return solve(padded.T).T.take(self.translations, 1)
 
-        return Model(self.free, self.masses, bedding, deflect)
+        return Model(self.moving, self.masses, self.total_mass, bedding, deflect)
 
     def _banded(self, values: np.ndarray, springs: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         band = np.bincount(self.columns * self.width + self.offsets, values, self.size * self.width)

@@ -3,6 +3,9 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
+from itertools import product, starmap
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -13,24 +16,25 @@ from helpers.places import MEASURED, needs_measurements
 from modalfw import InputError, Mode, Setup, identify, read
 from modalfw.data.mode import mac
 from modalfw.mechanics import nominal
+from modalfw.mechanics.bases import sensed_bases
+from modalfw.mechanics.coarse import coarsened
 from modalfw.mechanics.graph import graph_of
 from modalfw.registry import installed_plugins
 from modalfw.simulation import STRUCTURES, simulate
 from modalfw.simulation.scoring import shape_error
 from modalfw.simulation.structures.parts import lattice, lines
 from modalfw_plugins.imputers.spline import Spline
-from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
 
 LAB_BRIDGE = MEASURED / "lab_bridge"
 KINDS = [kind for kind in STRUCTURES if kind != "noise"]
 
 
-def encoding(**options):
+def encoding(method="encode", **options):
     encoder = installed_plugins().create("shape-encoder", "graphsage", Setup(options=options))
 
     def encode(drawing, modes):
         imputed = encoder.imputer.impute(drawing, np.array([mode.sensor_shape for mode in modes]))
-        return encoder.encode(drawing, tuple(modes), imputed)
+        return getattr(encoder, method)(drawing, tuple(modes), imputed)
 
     return encode
 
@@ -38,6 +42,11 @@ def encoding(**options):
 @pytest.fixture(scope="module", params=["network", "prior"])
 def encode(request):
     return encoding(rule=request.param)
+
+
+@pytest.fixture(scope="module", params=["network", "prior"])
+def infer(request):
+    return encoding("infer", rule=request.param)
 
 
 def measured(drawing, shapes, frequencies=None, noise=0.01):
@@ -51,10 +60,15 @@ def errors(first, second):
     return 1 - mac(first.reshape(len(first), -1), second.reshape(len(second), -1)).diagonal()
 
 
+@cache
 def simulated(seed, structure):
     record, truth = simulate(seed, structure=structure, load="white", fs=100, first_hz=1, duration_s=20, modes=5)
     seen = np.flatnonzero(truth.excited)
     return record.geometry, measured(record.geometry, truth.shapes[seen], truth.frequency_hz[seen]), truth, seen
+
+
+def nominal_bases(drawing):
+    return sensed_bases(graph_of(drawing), drawing.observed_axes)
 
 
 def test_the_slender_frame_has_a_beams_modes():
@@ -113,6 +127,7 @@ AWKWARD = {
     "oblique sensors": (changed(beam(), sensor_directions=[[0, 1, 2], UP, [0, -1, 1], UP, UP]), 1e-3),
     "doubled lines": (changed(beam(), edges=np.vstack([beam().edges, beam().edges[:9, ::-1], [[4, 4]]])), 1e-3),
     "2,000 nodes": (beam(2000, sensors=np.arange(20, 2000, 31)), 1e-3),
+    "9,000 nodes": (beam(9000, sensors=np.arange(500, 9000, 1000)), 1e-3),
     "2,000 loose nodes": (changed(beam(2000, sensors=np.arange(20, 2000, 31)), fixed=None), 1e-3),
 }
 
@@ -138,14 +153,46 @@ def test_each_of_two_structures_keeps_its_own_modes(encode):
     assert errors(encode(drawing, measured(drawing, shapes, [1, 1.3, 4, 5.2])), shapes).max() < 5e-3
 
 
-def test_a_plate_of_2000_nodes_is_rebuilt(encode):
-    frame, grid = lattice(np.linspace(0, 1, 50), np.linspace(0, 0.8, 40), np.zeros(1))
+def test_a_plate_of_12000_nodes_is_rebuilt(encode):
+    frame, grid = lattice(np.linspace(0, 1, 120), np.linspace(0, 0.8, 100), np.zeros(1))
     frame.held[grid[[0, -1]]] = frame.held[grid[:, [0, -1]]] = True
     sensors = np.random.default_rng(0).choice(grid[1:-1, 1:-1].ravel(), 64, replace=False)
     drawing = geometry(frame.nodes, np.vstack([lines(grid, 0), lines(grid, 1)]), frame.held[:, :3], sensors)
     waves = np.array([[1, 1], [2, 1], [1, 2], [2, 2]]) / [1, 0.8]
     shapes = np.sin(np.pi * waves[:, None] * frame.nodes[:, :2]).prod(2)[..., None] * UP
-    assert errors(encode(drawing, measured(drawing, shapes, (waves**2).sum(1))), shapes).max() < 1e-3
+    found = encode(drawing, measured(drawing, shapes, (waves**2).sum(1)))
+    assert errors(found, shapes).max() < 1e-3
+    assert not found[:, drawing.fixed].any()
+
+
+def test_a_coarser_drawing_keeps_its_sensors_and_its_parts_and_carries_linear_fields():
+    frame, grid = lattice(np.arange(60), np.arange(30), np.zeros(1))
+    frame.held[grid[0]] = True
+    one = geometry(frame.nodes, np.vstack([lines(grid, 0), lines(grid, 1)]), frame.held[:, :3], [777, 778])
+    drawing = side_by_side(one, one)  # the two overlap in plan, and share no line
+    coarse = coarsened(drawing, 300)
+    assert 100 < len(coarse.nodes) <= 304
+    assert np.array_equal(coarse.nodes[coarse.geometry.sensor_nodes], drawing.sensor_nodes)
+    field = (drawing.nodes[:, :1] * np.repeat([[1, 2, 3], [-3, 0, 1]], grid.size, 0))[None]
+    np.testing.assert_allclose(coarse.lifted(field[:, coarse.nodes]), field, atol=0.05)
+
+
+def test_nine_shapes_in_ten_reach_their_least_mac(infer):
+    stated, true = [], []
+    for drawing, modes, truth, seen in filter(itemgetter(1), starmap(simulated, product(range(8), KINDS))):
+        shapes, least_macs = infer(drawing, modes)
+        stated += list(least_macs)
+        true += [1 - shape_error(truth, index, shape) for index, shape in zip(seen, shapes, strict=True)]
+    stated, true = np.array([stated, true])
+    assert 0.85 < np.mean(true >= stated) < 0.97
+    assert np.median(stated[true < 0.6]) < 0.5 < 0.98 < np.median(stated[true > 0.99])
+
+
+def test_a_drawing_that_changes_is_not_taken_for_the_last(encode):
+    for sensors in (3, 9, 14, 20, 26), (3, 9, 14, 20, 22):
+        drawing = beam(sensors=sensors)
+        assert errors(encode(drawing, measured(drawing, sines(drawing), noise=0)), sines(drawing)).max() < 1e-3
+    assert graph_of(beam()) is graph_of(beam())
 
 
 def test_a_stated_doubt_discounts_a_wrong_reading(encode):
@@ -160,9 +207,10 @@ def test_a_stated_doubt_discounts_a_wrong_reading(encode):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(any_drawing())
-def test_any_drawing_gives_finite_shapes_that_keep_their_supports(encode, drawing):
+def test_any_drawing_gives_finite_shapes_that_keep_their_supports(infer, drawing):
     values = np.random.default_rng(0).standard_normal((3, len(drawing.sensor_nodes)))
-    shapes = encode(drawing, [Mode(1.0 + index // 2, 0.01, shape) for index, shape in enumerate(values)])
+    shapes, least_macs = infer(drawing, [Mode(1.0 + index // 2, 0.01, shape) for index, shape in enumerate(values)])
+    assert ((least_macs >= 0) & (least_macs <= 1)).all()
     assert np.isfinite(shapes).all()
     assert shapes.any((1, 2)).all()
     assert not shapes[..., ~drawing.observed_axes].any()

@@ -9,6 +9,7 @@ features", 2022 (arXiv 2111.12128). There P is a mask; here it is a projection a
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ from modalfw import Geometry, Setup, option
 from modalfw.mechanics import Graph, graph_of
 
 _DENSE_SIZE = 150  # chosen: up to here, a dense product is the faster
+_KEPT_DRAWINGS = 4  # chosen
 _PARALLEL = 1e-2  # chosen: sensors within about a degree of each other are duplicates, whose difference is noise
 
 
@@ -32,18 +34,33 @@ class FeaturePropagation:
         self.iterations = setup.parse(Options).iterations
 
     def impute(self, geometry: Geometry, values: np.ndarray) -> np.ndarray:
-        count = len(geometry.sensor_nodes)
-        if len(values) > count:  # it is linear, so one pass for each sensor is enough
-            return np.tensordot(values, self.impute(geometry, np.eye(count)), 1)
-        graph, axes = graph_of(geometry), geometry.observed_axes
-        known, unknown = _split(graph, axes, values)
-        step = _step(graph, unknown)
-        field = known
-        for _ in range(self.iterations):
-            field = step @ field + known
+        graph, axes, count = graph_of(geometry), geometry.observed_axes, len(geometry.sensor_nodes)
+        if len(graph.positions) * np.count_nonzero(axes) <= _DENSE_SIZE:  # it is linear, so each sensor is spread once
+            field = _kept_influences(graph, self.iterations, *axes) @ np.transpose(values)
+        elif len(values) > count:
+            field = _diffused(graph, axes, np.eye(count), self.iterations) @ np.transpose(values)
+        else:
+            field = _diffused(graph, axes, values, self.iterations)
         fields = np.zeros((len(values), *geometry.nodes.shape))
-        fields[..., axes] = field.reshape(*unknown.shape[:2], len(values))[graph.joint_of].transpose(2, 0, 1)
+        fields[..., axes] = field.reshape(len(graph.positions), axes.sum(), len(values))[graph.joint_of].transpose(
+            2, 0, 1
+        )
         return fields
+
+
+@lru_cache(maxsize=_KEPT_DRAWINGS)  # for the next record of the same structure
+def _kept_influences(graph: Graph, iterations: int, *axes: bool) -> np.ndarray:
+    return _diffused(graph, np.array(axes), np.eye(len(graph.sensor_joints)), iterations)
+
+
+def _diffused(graph: Graph, axes: np.ndarray, values: np.ndarray, iterations: int) -> np.ndarray:
+    """[J * axes, K]"""
+    known, unknown = _split(graph, axes, values)
+    step, field = _step(graph, unknown), known
+    for _ in range(iterations):
+        field = step.dot(field)
+        field += known
+    return field
 
 
 def _split(graph: Graph, axes: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +83,9 @@ def _step(graph: Graph, unknown: np.ndarray) -> np.ndarray | sparse.csr_array:
     blocks = unknown[own] / np.sqrt(graph.degrees[own] * graph.degrees[neighbours])[:, None, None]
     size = joints * axes
     if size > _DENSE_SIZE:
-        return sparse.bsr_array((blocks, neighbours, graph.adjacency.indptr), (size, size)).tocsr()
+        step = sparse.bsr_array((blocks, neighbours, graph.adjacency.indptr), (size, size)).tocsr()
+        step.eliminate_zeros()
+        return step
     matrix = np.zeros((joints, axes, joints, axes))
     matrix[own, :, neighbours] = blocks
     return matrix.reshape(size, size)

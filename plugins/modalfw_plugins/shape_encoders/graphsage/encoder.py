@@ -11,16 +11,18 @@ import torch
 
 from modalfw import Decomposition, Geometry, Mode, Setup, Signals, option
 from modalfw.learning import Example, Prediction
-from modalfw.mechanics import graph_of
+from modalfw.mechanics.coarse import coarsened
 from modalfw.weights import load_network
-from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
+from modalfw_plugins.shape_encoders.graphsage.certainty import least_macs, signs_of_trouble
 from modalfw_plugins.shape_encoders.graphsage.examples import hidden_sensor_examples
-from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
+from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, SensedDrawing
 from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork
+from modalfw_plugins.shape_encoders.graphsage.posterior import Posterior
 from modalfw_plugins.shape_encoders.graphsage.prediction import predict_hidden
-from modalfw_plugins.shape_encoders.graphsage.prior import likeliest_coefficients
+from modalfw_plugins.shape_encoders.graphsage.prior import likeliest_posterior
 
 SHIPPED = Path(__file__).with_name("graphsage.safetensors")
+_MOST_NODES, _COARSE_JOINTS = 2500, 1500  # chosen: a larger drawing is coarsened, and to this
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,33 @@ class GraphSageEncoder:
         self.imputer = setup.imputer or setup.start("imputer", "feature-propagation")
 
     def encode(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> np.ndarray:
+        return self.infer(geometry, modes, imputed)[0]
+
+    def infer(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The shapes [M,N,3], and the MAC [M] with the true ones that they reach in nine cases of ten."""
         if not modes:
-            return imputed
-        graph, bases, readings = graph_of(geometry), nominal_bases(geometry), Readings.of(modes)
-        if self.rule == "prior" or len(geometry.sensor_nodes) == 1:  # one reading gives the network no shape to judge
-            at_sensors = bases.read(graph.sensor_joints, graph.sensor_directions)
-            coefficients = likeliest_coefficients(at_sensors, bases.log_stiffness, bases.present, readings)
-            gains = np.ones((*coefficients.shape[:2], len(graph.positions)))
+            return imputed, np.zeros(0)
+        coarse = coarsened(geometry, _COARSE_JOINTS) if len(geometry.nodes) > _MOST_NODES else None
+        if coarse:
+            geometry, imputed = coarse.geometry, imputed[:, coarse.nodes]
+        shapes, signs, rule = self.shapes_and_signs(geometry, modes, imputed)
+        return coarse.lifted(shapes) if coarse else shapes, least_macs(signs, rule)
+
+    def shapes_and_signs(
+        self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, str]:
+        """The shapes, their `signs_of_trouble`, and the rule that gave them."""
+        drawing, readings = SensedDrawing.of(geometry), Readings.of(modes)
+        rule = self.rule if len(geometry.sensor_nodes) > 1 else "prior"  # one reading is no shape for the network
+        if rule == "prior":
+            posterior = likeliest_posterior(drawing, readings)
         else:
-            inputs = network_inputs(geometry, bases, readings, imputed)
+            inputs = drawing.network_inputs(readings, imputed)
             with torch.inference_mode():
                 batch = {name: torch.from_numpy(array[None]).to(self.device) for name, array in inputs.items()}
-                coefficients, gains = (output[0].cpu().numpy() for output in self.network(batch))
-        return bases.combined(coefficients, gains)[:, graph.joint_of] * geometry.observed_axes
+                posterior = Posterior(*(output.cpu().numpy()[0] for output in self.network(batch)))
+        shapes = drawing.bases.combined(posterior.coefficients, posterior.gains) * geometry.observed_axes
+        return shapes[:, drawing.graph.joint_of], signs_of_trouble(drawing, modes, readings, posterior, shapes), rule
 
     def examples(
         self, signals: Signals, find_modes: Callable[[Signals], Decomposition], rng: np.random.Generator

@@ -11,11 +11,9 @@ import torch
 
 from modalfw import Geometry, Mode
 from modalfw.learning import Example
-from modalfw.mechanics import graph_of
 from modalfw.simulation import log_uniform, spread_out
 from modalfw.stages import Imputer
-from modalfw_plugins.shape_encoders.graphsage.bases import nominal_bases
-from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, network_inputs
+from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, SensedDrawing
 
 _LAYOUTS = 6  # choices of hidden sensors for each record
 _MOST_MODES, _MOST_HIDDEN = 8, 32
@@ -86,11 +84,11 @@ def _example(
 ) -> Example:
     values, variances = _augmented(readings.values[modes][:, visible], readings.variances[modes][:, visible], rng)
     seen = Readings.scaled(values, variances, readings.frequencies_hz[modes])
-    bases = nominal_bases(sparse)
-    joints = graph_of(sparse).joint_of[geometry.sensor_nodes[hidden]]
-    arrays = network_inputs(sparse, bases, seen, imputer.impute(sparse, seen.values)) | {
+    drawing = SensedDrawing.of(sparse)
+    joints = drawing.graph.joint_of[geometry.sensor_nodes[hidden]]
+    arrays = drawing.network_inputs(seen, imputer.impute(sparse, seen.values)) | {
         "hidden_joints": joints,
-        "at_hidden": bases.read(joints, geometry.sensor_directions[hidden]).astype(np.float32),
+        "at_hidden": drawing.bases.read(joints, geometry.sensor_directions[hidden]).astype(np.float32),
         "hidden_values": readings.values[modes][:, hidden].astype(np.float32),
         "amplitudes": np.sqrt((values**2).mean(1), dtype=np.float32),
     }

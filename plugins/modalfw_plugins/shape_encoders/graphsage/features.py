@@ -122,4 +122,4 @@ def _normalised(weights: Tensor, axes: int | tuple[int, ...]) -> Tensor:
 
 
 def _stacked(**features: Tensor) -> Tensor:
-    return torch.stack(torch.broadcast_tensors(*features.values()), -1)
+    return torch.stack(torch.broadcast_tensors(*features.values())).movedim(0, -1)  # faster than stacking there

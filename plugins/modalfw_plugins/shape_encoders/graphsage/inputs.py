@@ -6,16 +6,19 @@ the shipped weights were trained with them. The offset and the factor on a featu
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from modalfw import Geometry, Mode
 from modalfw.mechanics import Graph, graph_of, supports
-from modalfw_plugins.shape_encoders.graphsage.bases import Bases
+from modalfw.mechanics.bases import Bases, sensed_bases
 
 JOINT_FEATURES = 12
 _MOST_STD = 10  # of a reading, on the scale of `sensor_shape`
 _MOST_DEGREE, _FINEST_MESH = 16, 0.02  # beyond these, all look the same; the second is a share of the drawing's size
+_COMPARED_SHAPES = 32  # of each model, in a shape's expected error
+_KEPT_DRAWINGS = 4
 _TINY_LENGTH, _TINY = 1e-9, 1e-300
 
 
@@ -41,35 +44,67 @@ class Readings:
         return cls(values / np.sqrt(power), variances / power, frequencies_hz)
 
 
-def network_inputs(geometry: Geometry, bases: Bases, readings: Readings, imputed: np.ndarray) -> dict[str, np.ndarray]:
-    """The arguments of `ShapeNetwork.forward` for one record, without the batch axis."""
-    graph = graph_of(geometry)
-    spread = np.empty((len(imputed), len(graph.positions)))
-    spread[:, graph.joint_of] = np.einsum("mna,mna->mn", imputed, imputed)
-    spread = np.sqrt(spread / np.maximum(spread.max(1, keepdims=True), _TINY))
-    log_frequencies = np.log(readings.frequencies_hz)
-    observed = bases.shapes[..., geometry.observed_axes]
-    floats = {
-        "joints": _joint_features(graph, geometry.observed_axes, spread),
-        "spread": spread,
-        "joint_mask": np.ones(len(graph.positions)),
-        "edge_mask": np.ones(len(graph.edges)),
-        "at_sensors": bases.read(graph.sensor_joints, graph.sensor_directions),
-        "visible_power": np.einsum("hrja,hrja->hr", observed, observed) / len(graph.positions),
-        "log_stiffness": bases.log_stiffness,
-        "basis_mask": bases.present,
-        "values": readings.values,
-        "variances": readings.variances,
-        "sensor_mask": np.ones(len(graph.sensor_joints)),
-        "log_frequencies": log_frequencies - log_frequencies.min(),
-        "mode_mask": np.ones(len(imputed)),
-    }
-    indices = {"edges": graph.edges, "sensor_joints": graph.sensor_joints}
-    return {name: np.asarray(value, np.float32) for name, value in floats.items()} | indices
+@dataclass(frozen=True)
+class SensedDrawing:
+    """All that follows from a drawing and its sensors, whatever they record."""
+
+    graph: Graph
+    bases: Bases
+    at_sensors: np.ndarray  # [H, R, S]
+    visible_power: np.ndarray  # [H, R] each shape's mean square along the observed axes
+    inner_products: np.ndarray  # [H R', H R'] of the lowest shapes, along those axes
+    unmeasured_share: float  # of the free translations along those axes
+    joint_features: np.ndarray  # [J, JOINT_FEATURES - 1]
+
+    @staticmethod
+    def of(geometry: Geometry) -> "SensedDrawing":
+        return _sensed(graph_of(geometry), *geometry.observed_axes)
+
+    def network_inputs(self, readings: Readings, imputed: np.ndarray) -> dict[str, np.ndarray]:
+        """The arguments of `ShapeNetwork.forward` for one record, without the batch axis."""
+        graph = self.graph
+        spread = np.empty((len(imputed), len(graph.positions)))
+        spread[:, graph.joint_of] = np.einsum("mna,mna->mn", imputed, imputed)
+        spread = np.sqrt(spread / np.maximum(spread.max(1, keepdims=True), _TINY))
+        log_frequencies = np.log(readings.frequencies_hz)
+        floats = {
+            "joints": np.column_stack([self.joint_features, 2 * spread.mean(0)]),
+            "spread": spread,
+            "joint_mask": np.ones(len(graph.positions)),
+            "edge_mask": np.ones(len(graph.edges)),
+            "at_sensors": self.at_sensors,
+            "visible_power": self.visible_power,
+            "log_stiffness": self.bases.log_stiffness,
+            "basis_mask": self.bases.present,
+            "values": readings.values,
+            "variances": readings.variances,
+            "sensor_mask": np.ones(len(graph.sensor_joints)),
+            "log_frequencies": log_frequencies - log_frequencies.min(),
+            "mode_mask": np.ones(len(imputed)),
+        }
+        indices = {"edges": graph.edges, "sensor_joints": graph.sensor_joints}
+        return {name: np.asarray(value, np.float32) for name, value in floats.items()} | indices
 
 
-def _joint_features(graph: Graph, observed_axes: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """[J, JOINT_FEATURES] how members meet at each joint, what holds it, and how much it seems to move."""
+@lru_cache(maxsize=_KEPT_DRAWINGS)  # for the next record of the same structure
+def _sensed(graph: Graph, *observed: bool) -> SensedDrawing:
+    axes = np.array(observed)
+    bases = sensed_bases(graph, axes)
+    visible = bases.shapes[..., axes].reshape(*bases.present.shape, -1)
+    lowest = visible[:, :_COMPARED_SHAPES].reshape(-1, visible.shape[2]).astype(float)
+    return SensedDrawing(
+        graph,
+        bases,
+        bases.read(graph.sensor_joints, graph.sensor_directions),
+        np.einsum("hrj,hrj->hr", visible, visible) / len(graph.positions),
+        lowest @ lowest.T,
+        max(1 - len(graph.sensor_joints) / np.count_nonzero(~graph.restrained & axes), 0),
+        _joint_features(graph, axes),
+    )
+
+
+def _joint_features(graph: Graph, observed_axes: np.ndarray) -> np.ndarray:
+    """How members meet at each joint, and what holds it. The last feature, how much it seems to move, is not here."""
     count, degrees = len(graph.positions), np.maximum(graph.degrees, 1)
     along = graph.spans / graph.lengths[:, None]
     products = (along[:, :, None] * along[:, None]).reshape(-1, 9)
@@ -88,9 +123,8 @@ def _joint_features(graph: Graph, observed_axes: np.ndarray, spread: np.ndarray)
         "held_where_observed": graph.fixed @ observed_axes / observed_axes.sum(),
         "has_sensor": np.bincount(graph.sensor_joints, minlength=count) > 0,
         "observed_axes": np.full(count, observed_axes.sum() - 1.5),
-        "imputed_amplitude": 2 * spread.mean(0),
     }
-    return np.stack(list(features.values()), 1)
+    return np.array(list(features.values())).T
 
 
 def _in_triangle(graph: Graph) -> np.ndarray:

@@ -17,7 +17,7 @@ from torch.nn.functional import silu, softplus
 
 from modalfw_plugins.shape_encoders.graphsage import features
 from modalfw_plugins.shape_encoders.graphsage.inputs import JOINT_FEATURES
-from modalfw_plugins.shape_encoders.graphsage.posterior import posterior_mean, prior_variances
+from modalfw_plugins.shape_encoders.graphsage.posterior import Posterior, conditioned, prior_variances
 
 MODELS = 3  # derived: as many as `nominal_models` gives
 # All chosen. The shipped weights were trained with them.
@@ -78,8 +78,8 @@ class ShapeNetwork(nn.Module):
         self.local_spread = nn.Linear(1, graph_width)
         self.gains = nn.Linear(graph_width, MODELS)
 
-    def forward(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """The coefficients [B,M,H,R] and the gains [B,M,H,J], from padded `network_inputs`."""
+    def forward(self, batch: Mapping[str, Tensor]) -> Posterior:
+        """From padded `network_inputs`."""
         joints = self._joints(batch)
         joint_mask, mode_mask = batch["joint_mask"].unsqueeze(2), batch["mode_mask"]
         drawing = self.drawing((joints * joint_mask).sum(1) / joint_mask.sum(1))
@@ -103,8 +103,7 @@ class ShapeNetwork(nn.Module):
         local = joints.unsqueeze(1) + self.local_mode(modes).unsqueeze(2)
         local = silu(local + self.local_spread(batch["spread"].unsqueeze(3)))
         gains = torch.exp(_MOST_LOG_GAIN * torch.tanh(self.gains(local) / _MOST_LOG_GAIN)).mT
-        seen = batch["at_sensors"].unsqueeze(1) * gains_at(gains, batch["sensor_joints"]).unsqueeze(3)
-        return posterior_mean(batch, seen, variances, noise), gains
+        return conditioned(batch, gains, variances, noise)
 
     def _joints(self, batch: Mapping[str, Tensor]) -> Tensor:
         """[B, J, graph width]"""
@@ -118,8 +117,3 @@ class ShapeNetwork(nn.Module):
         for layer in self.sage:
             state = layer(state, sources, targets, shares)
         return state.view(records, count, -1)
-
-
-def gains_at(gains: Tensor, joints: Tensor) -> Tensor:
-    """[B,M,H,S] the gains [B,M,H,J] on these joints [B,S]."""
-    return gains.gather(3, joints[:, None, None].expand(*gains.shape[:3], -1))

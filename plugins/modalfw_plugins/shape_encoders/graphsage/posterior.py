@@ -1,4 +1,4 @@
-"""The posterior mean of a mode's coefficients: Bayesian linear regression on the nominal shapes.
+"""The posterior of a mode's coefficients: Bayesian linear regression on the nominal shapes.
 
 The readings y [S] are U' c + e, where U [H R, S] holds what the sensors read of each nominal shape. With c ~ N(0, V)
 and e ~ N(0, N), both diagonal,
@@ -10,6 +10,7 @@ factors that set N = a floor + b (the readings' stated variances).
 """
 
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,6 +20,16 @@ _NOISE_FLOOR = 5e-5  # a variance, for readings of unit mean square
 _MOST_LOG_FACTOR, _SATURATION = 6, 3  # ln a and ln b are 6 tanh(output / 3)
 _LEAST_VARIANCE = 1e-12
 _PADDING_PENALTY = 1e4  # off the logarithm of a variance
+
+
+class Posterior(NamedTuple):
+    """Arrays for one record, or tensors with a batch axis in front."""
+
+    coefficients: Any  # [M, H, R] the mean of c
+    gains: Any  # [M, H, J] of each model at each joint; U includes them
+    variances: Any  # [M, H, R] the diagonal of V
+    cross: Any  # [M, H, R, S] V U
+    precision: Any  # [M, S, S] C^-1
 
 
 def prior_variances(log_variances: Tensor, mask: Tensor) -> Tensor:
@@ -37,7 +48,13 @@ def precision(batch: Mapping[str, Tensor], seen: Tensor, variances: Tensor, nois
     return torch.linalg.inv_ex(covariance + torch.diag_embed(errors))[0]
 
 
-def posterior_mean(batch: Mapping[str, Tensor], seen: Tensor, variances: Tensor, noise: Tensor) -> Tensor:
-    """[B,M,H,R]"""
-    dual_weights = precision(batch, seen, variances, noise) @ batch["values"].unsqueeze(3).double()
-    return variances * (seen.flatten(2, 3).double() @ dual_weights).view_as(variances).float()
+def conditioned(batch: Mapping[str, Tensor], gains: Tensor, variances: Tensor, noise: Tensor) -> Posterior:
+    seen = (batch["at_sensors"].unsqueeze(1) * gains_at(gains, batch["sensor_joints"]).unsqueeze(3)).double()
+    inverse, cross = precision(batch, seen, variances, noise), seen * variances.unsqueeze(4)
+    mean = cross.flatten(2, 3) @ (inverse @ batch["values"].unsqueeze(3).double())
+    return Posterior(mean.view_as(variances).float(), gains, variances, cross, inverse)
+
+
+def gains_at(gains: Tensor, joints: Tensor) -> Tensor:
+    """[B,M,H,S] the gains [B,M,H,J] on these joints [B,S]."""
+    return gains.gather(3, joints[:, None, None].expand(*gains.shape[:3], -1))

@@ -15,7 +15,8 @@ from collections.abc import Sequence
 import torch
 
 from modalfw.learning import Example, Prediction, padded_batch
-from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork, gains_at
+from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork
+from modalfw_plugins.shape_encoders.graphsage.posterior import gains_at
 
 _ERROR_FLOOR, _REWEIGHTING_POWER = 5e-5, 0.9  # chosen: floor and p
 
@@ -24,7 +25,7 @@ def predict_hidden(network: ShapeNetwork, examples: Sequence[Example]) -> Predic
     """The hidden sensors' signals, and the network's shapes at those sensors."""
     device = next(network.parameters()).device
     batch = padded_batch(examples, device)
-    coefficients, gains = network(batch)
+    coefficients, gains, *_ = network(batch)
     by_model = torch.einsum("bmhr,bhrs->bmhs", coefficients, batch["at_hidden"])
     shapes = (by_model * gains_at(gains, batch["hidden_joints"])).sum(2) * batch["amplitudes"].unsqueeze(2)
     modes, hidden = torch.tensor([example["hidden_values"].shape for example in examples], device=device).T.contiguous()
