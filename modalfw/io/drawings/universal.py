@@ -1,5 +1,6 @@
 """Geometry in Universal Files: nodes (15, 2411), lines (82), elements (2412), axes (18, 2420) and units (164)."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from modalfw.io.file_errors import parsed_as, raise_lack_of_memory
 NODE_SETS = (15, 2411)
 _CARTESIAN, _CYLINDRICAL = 0, 1
 _LAST_BEAM, _TETRAHEDRON, _PRISMS = 32, 111, (101, 104, 112, 115)  # codes of elements
+_MANY_BYTES = 200_000  # tuned: for less text, importing Arrow takes longer than parsing without it
 _USUAL_VALUE = 8  # bytes of a binary number; text takes more, but is then in memory too
 
 
@@ -25,6 +27,7 @@ class UniversalFile:
         import pyuff
 
         check_size(path.stat().st_size / _USUAL_VALUE)  # pyuff takes in the whole file to find its sets
+        self._path = path
         with parsed_as("a Universal File"):
             self._file = pyuff.UFF(str(path))
             self.types = [int(number) for number in self._file.get_set_types()]
@@ -45,6 +48,34 @@ class UniversalFile:
             raise_lack_of_memory(error)
             raise InputError(f"Its dataset {index + 1}, of type {self.types[index]}, cannot be read.") from error
 
+    def text(self, index: int) -> bytes:
+        """A dataset's lines, after the one with its type."""
+        start, last = self._file._block_ind[index]
+        with self._path.open("rb") as file:
+            file.seek(start)
+            opening = re.match(rb"(?:.*?(?:\r*\n|\r)){2}", file.read(min(400, last + 1 - start)))
+            file.seek(start := start + (opening.end() if opening else 0))
+            return file.read(last + 1 - start)
+
+
+def numbers_in(text: bytes) -> np.ndarray:
+    """As Fortran writes them: they may fill their columns, have D for E, or lack the E of a long exponent."""
+    try:
+        return _split_numbers(text.replace(b"D", b"E"))
+    except ValueError:
+        text = re.sub(rb"(\.\d+)([-+]\d{3})(?![\d.])", rb"\1E\2", text.upper().replace(b"D", b"E"))
+        return _split_numbers(re.sub(rb"(?<=\d)(?=[-+])|(?<=E[-+]\d\d)(?=\d\.)", b" ", text))
+
+
+def _split_numbers(text: bytes) -> np.ndarray:
+    if len(text) < _MANY_BYTES:
+        return np.array(text.split(), float)
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    whole = pa.array([text.strip()], pa.large_binary()).view(pa.large_string())
+    return pc.ascii_split_whitespace(whole).flatten().cast(pa.float64()).to_numpy()
+
 
 class _System(NamedTuple):
     kind: int
@@ -58,10 +89,9 @@ def from_file(path: Path) -> Drawing:
 
 def from_sets(file: UniversalFile) -> Drawing:
     with parsed_as("a Universal File"), np.errstate(all="ignore"):
-        numbers, points, node_axes = _nodes(file)
+        found, points, node_axes = nodes_of(file)
+        numbers = found.tolist()
         position = {number: index for index, number in enumerate(numbers)}
-        if len(position) < len(numbers):
-            raise InputError("It gives two nodes the same number.")
         lines = [pair for _, trace in file.sets([82]) for pair in pairwise(trace["nodes"].astype(int)) if all(pair)]
         faces: list[tuple[int, int]] = []
         for _, elements in file.sets([2412]):
@@ -71,29 +101,37 @@ def from_sets(file: UniversalFile) -> Drawing:
         edges = distinct_edges(lines, faces)
         for number in sorted({number for edge in edges for number in edge} - position.keys()):
             raise InputError(f"A line or element ends on node {number}, which it does not define.")
-        per_metre = next((units["length"] for _, units in file.sets([164])), None)
+        per_metre = units_per_metre(file)
         names, pairs = list(map(str, numbers)), [[position[number] for number in edge] for edge in edges]
         drawn = structure(points / (per_metre or 1), pairs, node_numbers=as_node_numbers(names))
     drawn, notes = (drawn, []) if per_metre else in_metres(drawn)
     return Drawing(drawn, node_names=names, node_axes=node_axes, notes=notes)
 
 
-def _nodes(file: UniversalFile) -> tuple[list[int], np.ndarray, np.ndarray]:
+def units_per_metre(file: UniversalFile) -> float | None:
+    return next((units["length"] for _, units in file.sets([164])), None)
+
+
+def nodes_of(file: UniversalFile) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each node's number, its global position, and the axes that its sensors' directions refer to."""
-    systems = _systems(file)
-    numbers, points, axes = [], [], []
-    for _, nodes in file.sets(NODE_SETS):
-        columns = (nodes[key] for key in ("node_nums", "def_cs", "disp_cs", "x", "y", "z"))
-        for number, defined_in, moves_in, *coordinates in zip(*columns, strict=True):
-            point = np.array(coordinates)
-            if nodes["type"] == 15 and defined_in in systems:  # those of set 2411 are always global
-                point = _global_point(point, systems[defined_in])
-            numbers.append(int(number))
-            points.append(point)
-            axes.append(_axes_at(point, systems[moves_in]) if moves_in in systems else np.eye(3))
-    if not numbers:
+    systems, tables = _systems(file), [np.zeros((0, 7))]
+    for index, kind in enumerate(file.types):
+        if kind in NODE_SETS:  # a node has a number, its systems of definition and of motion, a colour, x, y and z
+            table = numbers_in(file.text(index)).reshape(-1, 7).copy()
+            for number in systems.keys() & set(table[:, 1]) if kind == 15 else ():  # set 2411 is always global
+                rows = table[:, 1] == number
+                table[rows, 4:] = _global_point(table[rows, 4:], systems[number])
+            tables.append(table)
+    table = np.vstack(tables)
+    numbers, points, axes = table[:, 0].astype(int), table[:, 4:], np.tile(np.eye(3), (len(table), 1, 1))
+    if not len(numbers):
         raise InputError("It holds no geometry: it has no nodes (dataset 15 or 2411).")
-    return numbers, np.array(points), np.array(axes).round(6)
+    if len(np.unique(numbers)) < len(numbers):
+        raise InputError("It gives two nodes the same number.")
+    for number in systems.keys() & set(table[:, 2]):
+        rows = table[:, 2] == number
+        axes[rows] = _axes_at(points[rows], systems[number])
+    return numbers, points, axes.round(6)
 
 
 def _systems(file: UniversalFile) -> dict[int, _System]:
@@ -111,18 +149,18 @@ def _systems(file: UniversalFile) -> dict[int, _System]:
     return systems
 
 
-def _global_point(point: np.ndarray, system: _System) -> np.ndarray:
+def _global_point(points: np.ndarray, system: _System) -> np.ndarray:
     if system.kind != _CARTESIAN:
         raise InputError("It places nodes in cylindrical or spherical coordinates; export them in Cartesian ones.")
-    return system.origin + point @ system.axes
+    return system.origin + points @ system.axes
 
 
-def _axes_at(point: np.ndarray, system: _System) -> np.ndarray:
+def _axes_at(points: np.ndarray, system: _System) -> np.ndarray:
     if system.kind != _CYLINDRICAL:
         return system.axes if system.kind == _CARTESIAN else np.full((3, 3), np.nan)
-    x, y, _ = system.axes @ (point - system.origin)
-    cos, sin = np.cos(angle := np.arctan2(y, x)), np.sin(angle)
-    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ system.axes
+    x, y, _ = system.axes @ (points - system.origin).T
+    cos, sin, zero = np.cos(angle := np.arctan2(y, x)), np.sin(angle), np.zeros_like(x)
+    return np.array([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]]).transpose(2, 0, 1) @ system.axes
 
 
 def _sides(code: int, nodes: Sequence[int]) -> list[tuple[int, int]]:
