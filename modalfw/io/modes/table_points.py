@@ -60,7 +60,12 @@ def with_shapes(found: ModeSet, columns: Columns, shapes: Sequence[Values]) -> M
     fields = _complex(parts, columns)[..., :3]
 
     # Our own export counts its nodes from 0, which are no numbers of a model.
-    own = key is not None and columns.headings[key].text.lower() == "node" and columns.having("measured")
+    own = (
+        key is not None
+        and places is not None
+        and columns.headings[key].text.lower() == "node"
+        and columns.having("measured")
+    )
     names = np.array([node_name(label) for label in labels]) if labels and not own else None
     positions = None
     if places is not None:

@@ -16,7 +16,6 @@ A mode may change far more than the rest. Two that are left over are still a pai
 """
 
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +93,7 @@ def pair_modes(frequencies: tuple[np.ndarray, np.ndarray], first: Shapes, second
     evidence = by_shape[scatter] + frequency_evidence(gaps - shift, np.array(spread)) + 0.5 * np.nan_to_num(macs - 1)
     clear = _unmistakable(np.where(np.outer(*seen), np.nan_to_num(macs), 0)) & (plain.sensors >= _CLEAR_POINTS)
     evidence = np.where(clear & (np.abs(gaps - shift) < _CLEAR_GAP) & (prior > 0), evidence.clip(1e-3), evidence)
+    evidence = evidence.clip(0)  # a mode may stay single
     pairs = best_pairs(evidence)
     matches = []
     for row, column in pairs:
@@ -157,7 +157,8 @@ def _likeliest(gaps: np.ndarray, by_shape: np.ndarray) -> tuple[int, float, floa
     alike = by_shape[1] + _shift_prior(gaps)
     shifts = np.r_[0, gaps.ravel()[np.argsort(-alike, axis=None, kind="stable")[:_MOST_SHIFTS]]]
     best, chosen = -np.inf, (0, _SPREADS[0], 0.0)
-    for spread, shift in product(_SPREADS, shifts):
+    steps = ((spread, (3 * shifts / spread).round()) for spread in _SPREADS)  # nearer shifts are one
+    for spread, shift in ((s, shift) for s, step in steps for shift in shifts[np.unique(step, return_index=True)[1]]):
         evidence = (by_shape + frequency_evidence(gaps - shift, np.array(spread))).clip(0)
         support = np.minimum(evidence.max(1).sum(1), evidence.max(2).sum(1))
         # A free shift has Occam's factor: the share of its prior that fits. Half of the prior is at no shift.
@@ -178,9 +179,7 @@ def _shift_prior(shifts: np.ndarray) -> np.ndarray:
 
 def _rivals(evidence: np.ndarray, pairs: list[tuple[int, int]], row: int, column: int) -> Iterator[tuple[int, int]]:
     """Pairs that would cost little if one of these two changed partners, and those left took each other."""
-    for flipped, (table, mode, partner) in enumerate(
-        [(evidence.clip(0), row, column), (evidence.T.clip(0), column, row)]
-    ):
+    for flipped, (table, mode, partner) in enumerate([(evidence, row, column), (evidence.T, column, row)]):
         owners = {pair[1 - flipped]: pair[flipped] for pair in pairs}
         for other in np.flatnonzero(table[mode]).tolist():
             loss = table[mode, partner] - table[mode, other]
