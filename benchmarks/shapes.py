@@ -50,6 +50,20 @@ def cases(records: int, seed: int) -> Iterator[Case]:
                 yield Case(kind, geometry, tuple(_on_channels(mode, kept) for mode in modes), true, lowest)
 
 
+def bunched(every: list[Case]) -> list[Case]:
+    """From the records with six sensors or more, with only the half or the third that is nearest to one of them."""
+    rng, found = np.random.default_rng(0), []
+    for case in every:
+        places = case.geometry.nodes[case.geometry.sensor_nodes]
+        kept = np.linalg.norm(places - rng.choice(places), axis=1).argsort()[: len(places) // rng.integers(2, 4)]
+        seen = [index for index, mode in enumerate(case.modes) if (np.abs(mode.sensor_shape[kept]) > 0.1).any()]
+        if len(places) >= 6 and seen:
+            geometry, modes = case.geometry.pick(kept), tuple(_on_channels(case.modes[index], kept) for index in seen)
+            true = {new: case.true[old] * geometry.observed_axes for new, old in enumerate(seen) if old in case.true}
+            found.append(Case("bunched", geometry, modes, true, []))
+    return found
+
+
 def accuracy(every: list[Case]) -> None:
     """Each record's four lowest excited modes, from three sensors or more."""
     errors: dict[str, list[tuple[float, ...]]] = defaultdict(list)
@@ -146,10 +160,11 @@ if __name__ == "__main__":
     parser.add_argument("--calibrate", action="store_true", help="print the weights of the least MAC instead")
     arguments = parser.parse_args()
     if arguments.calibrate:
-        calibrate([case for seed in TUNING_SEEDS for case in cases(arguments.records, seed)])
+        tuning = [case for seed in TUNING_SEEDS for case in cases(arguments.records, seed)]
+        calibrate(tuning + bunched(tuning))
     else:
         held_out = list(cases(arguments.records, arguments.seed))
         accuracy(held_out)
-        certainty(held_out, "network")
-        certainty(held_out, "rule")
+        certainty(held_out + bunched(held_out), "network")
+        certainty(held_out + bunched(held_out), "rule")
         scaling()

@@ -36,6 +36,7 @@ _RIDGE = 1e-14  # of the diagonal
 _WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
 # Chosen, for random readings: three deviations of logarithms, and the chance that all supports are clamped.
 _SCATTER, _TREND, _GIRTH, _CLAMPED = 0.2, 0.5, 0.5, 0.2
+_LEVEL = 1.5, 1.2  # the mean and deviation of the log stiffness of level members, such as floors, over upright ones
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def nominal_models(graph: Graph, observed_axes: np.ndarray, rng: np.random.Gener
     if rng:
         masses = masses * _scatter(rng, graph.positions)[:, None] * rng.lognormal(0, _SCATTER, 3)
         stiffness = stiffness * _scatter(rng, graph.positions[graph.edges].mean(1))
+        stiffness *= np.exp(rng.normal(*_LEVEL) * (1 - (graph.spans[:, 2] / graph.lengths) ** 2))
         clamped, girth = clamped | (supports(graph.fixed) & (rng.random() < _CLAMPED)), rng.lognormal(0, _GIRTH)
     rows = deformations(graph.spans)
     free = ~np.hstack([graph.fixed, clamped[:, None].repeat(3, 1)])
@@ -120,7 +122,7 @@ class _Assembly:
         numbers[order] = ordered.cumsum().reshape(free.shape) * ordered - 1
         self.translations = numbers[:, :3].ravel()[moving]
         self.masses = masses.ravel()[moving] * (self.translations >= 0)
-        used = free.any(0)
+        used = np.asarray(free.any(0))
         self.total_mass = self.masses.sum() / max(np.count_nonzero(used[:3]), 1)
         self.used = np.concatenate([used, used])
         ends = numbers[:, used][graph.edges].reshape(len(graph.edges), 2 * np.count_nonzero(used))

@@ -9,7 +9,7 @@ from modalfw.data.mode import Mode
 from modalfw.pipeline.guards import checked_fields
 from modalfw.stages import ShapeEncoder
 
-POOR_MAC = 0.3  # tuned: under this `least_mac`, the true MAC is more often under 0.8 than not
+POOR_MAC = 0.25  # tuned: under this `least_mac`, the true MAC is more often under 0.8 than not
 _DOUBT = "its shape between the sensors is a guess"
 
 

@@ -188,6 +188,12 @@ def test_nine_shapes_in_ten_reach_their_least_mac(infer):
     assert np.median(stated[true < 0.6]) < 0.5 < 0.98 < np.median(stated[true > 0.99])
 
 
+def test_very_many_sensors_make_a_shape_no_less_sure(infer):
+    drawings = [beam(241, sensors=np.arange(1, 240, step)) for step in (10, 2)]
+    some, many = (infer(drawing, measured(drawing, sines(drawing)))[1] for drawing in drawings)
+    assert (many > some - 1e-3).all()
+
+
 def test_a_drawing_that_changes_is_not_taken_for_the_last(encode):
     for sensors in (3, 9, 14, 20, 26), (3, 9, 14, 20, 22):
         drawing = beam(sensors=sensors)

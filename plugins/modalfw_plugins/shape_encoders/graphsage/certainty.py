@@ -19,9 +19,10 @@ from modalfw_plugins.shape_encoders.graphsage.posterior import Posterior
 
 # Tuned on the project's simulator by `benchmarks/shapes.py --calibrate`. They are in the order of `signs_of_trouble`.
 WEIGHTS = {
-    "network": [0.622, 0.583, 0.13, 0.556, 0.176, -1.238, 2.056, 0.232, 3.172, 7.558, 0.096],
-    "prior": [0.602, 1.032, 0.026, 0.785, 0.115, -1.278, 1.495, -0.062, 1.226, 2.45, 1.927],
+    "network": [0.685, 0.634, 0.115, 0.672, 0.141, -1.089, 2.665, 0.138, 2.553, 1.818, 8.582, -1.433],
+    "prior": [0.663, 1.106, 0.039, 0.827, 0.072, -1.266, 1.796, -0.191, 0.583, 1.284, 2.226, 1.493],
 }
+_MOST_SENSORS = 24  # derived: the most in those records; more look the same
 # All chosen: floors under logarithms.
 _LEAST_ERROR, _LEAST_MISFIT, _LEAST_NOISE, _LEAST_MAC = 1e-7, 1e-3, 1e-4, 0.01
 _LEAST_OVERLAP, _LEAST_SENSORS, _LEAST_SHARE, _TINY = 1e-3, 0.1, 0.02, 1e-30
@@ -35,7 +36,7 @@ def least_macs(signs: np.ndarray, rule: str) -> np.ndarray:
 def signs_of_trouble(
     drawing: SensedDrawing, modes: Sequence[Mode], readings: Readings, posterior: Posterior, shapes: np.ndarray
 ) -> np.ndarray:
-    """[M, 11] the regressors, for the inferred `shapes` [M,J,3]."""
+    """[M, 12] the regressors, for the inferred `shapes` [M,J,3]."""
     directions, frequencies = drawing.graph.sensor_directions, readings.frequencies_hz
     by_axis, flat = np.einsum("mja,mja->ma", shapes, shapes), shapes.reshape(len(shapes), -1)
     energies = by_axis.sum(1) + _TINY
@@ -43,6 +44,7 @@ def signs_of_trouble(
     half_widths = np.array([mode.damping_ratio for mode in modes])[:, None] ** 2 + _TINY
     overlaps = half_widths / (half_widths + (frequencies / frequencies[:, None] - 1) ** 2)
     values = readings.values[:, None]
+    sensors = min(len(directions), _MOST_SENSORS)
     errors, ones = _expected_errors(drawing.inner_products, posterior), np.ones(len(modes))
     logged = {
         "expected_error": errors + _LEAST_ERROR,
@@ -50,11 +52,12 @@ def signs_of_trouble(
         "noise_of_readings": readings.variances.mean(1) + _LEAST_NOISE,
         "likeness_to_a_lower_mode": (macs * (frequencies < frequencies[:, None])).max(1) + _LEAST_MAC,
         "overlap_of_resonances": overlaps.sum(1) - 1 + _LEAST_OVERLAP,
-        "sensors_along_its_motion": by_axis @ (directions**2).sum(0) / energies + _LEAST_SENSORS,
-        "sensors": ones * len(directions),
+        "sensors_along_its_motion": sensors * by_axis @ (directions**2).mean(0) / energies + _LEAST_SENSORS,
+        "sensors": ones * sensors,
         "unmeasured_share": ones * (drawing.unmeasured_share + _LEAST_SHARE),
     }
-    return np.array([*np.log(list(logged.values())), np.sqrt(np.minimum(errors, 1)), ones / len(directions), ones]).T
+    plain = np.sqrt(np.minimum(errors, 1)), ones * drawing.unseen_share, ones / sensors, ones
+    return np.array([*np.log(list(logged.values())), *plain]).T
 
 
 def _expected_errors(inner_products: np.ndarray, posterior: Posterior) -> np.ndarray:

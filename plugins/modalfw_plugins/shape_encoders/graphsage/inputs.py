@@ -18,6 +18,7 @@ JOINT_FEATURES = 12
 _MOST_STD = 10  # of a reading, on the scale of `sensor_shape`
 _MOST_DEGREE, _FINEST_MESH = 16, 0.02  # beyond these, all look the same; the second is a share of the drawing's size
 _COMPARED_SHAPES = 32  # of each model, in a shape's expected error
+_SMOOTH_SHAPES, _USUAL_NOISE = 4, 1e-4  # a smooth motion is mostly of so many; the variance of its readings
 _KEPT_DRAWINGS = 4
 _TINY_LENGTH, _TINY = 1e-9, 1e-300
 
@@ -54,6 +55,7 @@ class SensedDrawing:
     visible_power: np.ndarray  # [H, R] each shape's mean square along the observed axes
     inner_products: np.ndarray  # [H R', H R'] of the lowest shapes, along those axes
     unmeasured_share: float  # of the free translations along those axes
+    unseen_share: float  # of any smooth motion, which these sensors leave unknown
     joint_features: np.ndarray  # [J, JOINT_FEATURES - 1]
 
     @staticmethod
@@ -92,15 +94,28 @@ def _sensed(graph: Graph, *observed: bool) -> SensedDrawing:
     bases = sensed_bases(graph, axes)
     visible = bases.shapes[..., axes].reshape(*bases.present.shape, -1)
     lowest = visible[:, :_COMPARED_SHAPES].reshape(-1, visible.shape[2]).astype(float)
+    at_sensors, inner_products = bases.read(graph.sensor_joints, graph.sensor_directions), lowest @ lowest.T
     return SensedDrawing(
         graph,
         bases,
-        bases.read(graph.sensor_joints, graph.sensor_directions),
+        at_sensors,
         np.einsum("hrj,hrj->hr", visible, visible) / len(graph.positions),
-        lowest @ lowest.T,
+        inner_products,
         max(1 - len(graph.sensor_joints) / np.count_nonzero(~graph.restrained & axes), 0),
+        _unseen_share(at_sensors[:, :_COMPARED_SHAPES], inner_products),
         _joint_features(graph, axes),
     )
+
+
+def _unseen_share(at_sensors: np.ndarray, inner_products: np.ndarray) -> float:
+    """The posterior's variance over the prior's, for a prior that knows nothing of the mode."""
+    models, size, count = at_sensors.shape
+    variances = np.tile(1 / (1 + (np.arange(size) / _SMOOTH_SHAPES) ** 3), models)
+    seen = at_sensors.reshape(-1, count)
+    cross = variances[:, None] * seen
+    noise = _USUAL_NOISE * variances.sum() * np.eye(count)
+    explained = np.linalg.solve(seen.T @ cross + noise, cross.T @ inner_products @ cross).trace()
+    return 1 - explained / (variances @ inner_products.diagonal() + _TINY)
 
 
 def _joint_features(graph: Graph, observed_axes: np.ndarray) -> np.ndarray:
