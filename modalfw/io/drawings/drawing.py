@@ -53,11 +53,16 @@ class Drawing:
     ) -> Geometry:
         """With a sensor for each channel: by name, by node and direction, or by position if one side has no names."""
         sensors = self._sensors_of(channels, places, notes)
-        parts = vars(self.structure) | {
+        return Geometry.checked(channels, **self._fields_with(sensors) | dict(self.in_channel_order))
+
+    def with_sensors(self, sensors: Sequence[Sensor]) -> Geometry:
+        return Geometry.checked([sensor.name for sensor in sensors], **self._fields_with(sensors))
+
+    def _fields_with(self, sensors: Sequence[Sensor]) -> dict[str, Any]:
+        return vars(self.structure) | {
             "sensor_nodes": [sensor.node for sensor in sensors],
             "sensor_directions": [sensor.direction for sensor in sensors],
         }
-        return Geometry.checked(channels, **parts | dict(self.in_channel_order))
 
     def _sensors_of(
         self, channels: Sequence[str], places: Sequence[str] | None, notes: list[str] | None
