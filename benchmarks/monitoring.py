@@ -73,7 +73,8 @@ def stand_in(year: Year, seed: int, index: int, frequencies: np.ndarray) -> Obse
     seen, ghosts = rng.random(5) >= year.wild, rng.binomial(5, year.wild)
     found, stds = np.r_[found[seen], rng.uniform(1, 12, ghosts)], np.r_[stds[seen], np.full(ghosts, 0.03)]
     shapes = np.vstack([(SHAPES + 0.02 * rng.standard_normal((5, 5)))[seen], rng.standard_normal((ghosts, 5))])
-    figures = np.column_stack([found, stds, *np.outer([0.02, 0.002, 20], np.ones(len(found)))])
+    damping = 0.02 * np.exp(0.1 * rng.standard_normal(len(found)))
+    figures = np.column_stack([found, stds, damping, *np.outer([0.002, 20], np.ones(len(found)))])
     return Observation("", None, None, tuple("abcde"), figures, shapes, np.full(shapes.shape, 0.02))
 
 
@@ -101,6 +102,15 @@ def identifier(year: Year, seed: int) -> Observer:
     return stretch
 
 
+def in_alert(run: Tracking) -> set[int]:
+    """The records with an alert of any kind."""
+    flags = [trend.alert | trend.damping_alert | trend.shape_alert for trend in run.trends]
+    others = (
+        range(one.index, one.last_index + 1) for one in run.alerts if one.kind not in ("frequency", "damping", "shape")
+    )
+    return set(np.flatnonzero(np.any(flags, 0)).tolist()).union(*others)
+
+
 def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, int, list[float]]:
     """Healthy records with an alert, healthy records judged, and the record after each drop that flags it."""
     times, temperatures, frequencies = year.weather(seed)
@@ -111,7 +121,7 @@ def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, in
         return replace(seen, name=str(index), start_time=times[index], temperature=temperatures[index])
 
     healthy = tuple(map(observed, range(year.records)))
-    false = {alert.index for alert in Tracking(healthy, year.baseline).alerts}
+    false = in_alert(Tracking(healthy, year.baseline))
     delays = []
     for start in np.linspace(year.baseline, year.records - WITHIN, drops).astype(int).tolist():
         damaged = healthy[:start] + tuple(observed(index, softer) for index in range(start, start + WITHIN))
@@ -120,7 +130,8 @@ def trial(year: Year, seed: int, observe: Observer, drops: int) -> tuple[int, in
             alert.index - start + 1
             for alert in run.alerts
             if alert.index >= start
-            and (alert.change_percent or 0) < 0
+            and alert.kind == "frequency"
+            and alert.change_percent < 0
             and (year.structure or np.abs(alert.baseline_hz / FREQUENCIES - 1).argmin() in year.dropped)
         ]
         delays.append(min(hits, default=np.inf))
@@ -156,19 +167,11 @@ IDENTIFIED = (
 )
 
 
-def hourly_cost() -> float:
-    year = Year("hourly", 8760, 500)
-    _, temperatures, frequencies = year.weather(0)
-    series = [replace(stand_in(year, 0, i, frequencies[i]), temperature=temperatures[i]) for i in range(year.records)]
-    started = time.process_time()
-    assert Tracking(tuple(series), year.baseline).trends
-    return time.process_time() - started
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--records", action="store_true", help="identify simulated records")
     parser.add_argument("--years", type=int, default=3, help="of stand-ins, for each scenario")
+    parser.add_argument("--seed", type=int, default=0, help="added to the seeds; the method was tuned with 50")
     parser.add_argument("--drops", type=int, default=6, help="tried in each year")
     arguments = parser.parse_args()
     years, seeds = (IDENTIFIED, 1) if arguments.records else (YEARS, arguments.years)
@@ -182,15 +185,13 @@ def main() -> None:
                 identifier(year, seed) if arguments.records else partial(stand_in, year, seed),
                 arguments.drops,
             )
-            for seed in range(100 * number, 100 * number + seeds)
+            for seed in range(100 * number + arguments.seed, 100 * number + arguments.seed + seeds)
         ]
         false, judged = (sum(outcome[part] for outcome in trials) for part in (0, 1))
         delays = np.concatenate([outcome[2] for outcome in trials])
         flagged = f"{np.isfinite(delays).sum()} of {len(delays)} | {np.median(delays):g}, {delays.max():g}"
         print(f"| {year.name} | {false} of {judged} ({100 * false / judged:.2f} %) | {flagged} |", flush=True)
     print(f"\n{time.process_time():.0f} CPU seconds")
-    if not arguments.records:
-        print(f"A year of hourly records is followed and judged in {hourly_cost():.1f} CPU seconds.")
 
 
 if __name__ == "__main__":

@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from modalfw.cli import options as shared
-from modalfw.cli.output import complain, counted, figure, finish, say, table, warn
+from modalfw.cli.output import EXPECTED_ERRORS, complain, counted, figure, finish, say, table, warn
 
 if TYPE_CHECKING:
     from modalfw.studies.tracking import Tracking
-    from modalfw.studies.tracking.updating import Update
+    from modalfw.studies.tracking.intake.updating import Update
 
-_SHOWN = 12  # runs of alerts, and kinds of warning
+_SHOWN = 12  # alerts, and kinds of warning
 
 
 def track(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="INPUT", help="Records or their results, or folders.", readable=False)
+        list[Path],
+        typer.Argument(
+            metavar="INPUT", help="Records, their results, tables of frequencies, or folders.", readable=False
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. A run that is there is continued.")],
     window: Annotated[
@@ -28,6 +31,12 @@ def track(
     ] = None,
     temperature: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The temperature's column, if its heading does not say so.")
+    ] = None,
+    covariate: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column whose effect is taken out, such as the wind's.")
+    ] = None,
+    on_alert: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run this once for each new alert, with JSON on its input.")
     ] = None,
     geometry: shared.GeometryFile = None,
     fs: shared.Rate = None,
@@ -48,9 +57,11 @@ def track(
     from modalfw.cli.progress import progress_bars
     from modalfw.cli.series import in_series_order, with_results
     from modalfw.io.windows import checked_window
-    from modalfw.studies.tracking.file_source import FileSource
-    from modalfw.studies.tracking.folder import FILES, locked
-    from modalfw.studies.tracking.updating import Update
+    from modalfw.studies.tracking import Tracking
+    from modalfw.studies.tracking.delivery import command_receiver, deliver, start_deliveries
+    from modalfw.studies.tracking.folder import ALERTS, FILES, check_folder, locked
+    from modalfw.studies.tracking.intake.file_source import FileSource
+    from modalfw.studies.tracking.intake.updating import Update
 
     if window is not None:
         checked_window(window)
@@ -58,8 +69,16 @@ def track(
     inputs = Inputs(paths, fs, geometry, options, channels, ground)
     own = {(out / name).resolve() for name in FILES}
     files = in_series_order([file for file in inputs.files if file.resolve() not in own], paths)
+    receiver = None if on_alert is None else command_receiver(on_alert)
+
+    def undelivered() -> int:
+        failures = deliver(out / ALERTS, receiver) if receiver else []
+        for alert, cause in failures:
+            say(f"Error: --on-alert: {cause}, so the next call gives it this again: {alert.message}", aside=True)
+        return len(failures)
+
     if not files:
-        finish(0, len(inputs.failed) or 1)
+        finish(0, undelivered() + (len(inputs.failed) or 1))
     engine = shared.start_engine(
         options,
         cleaner=cleaner,
@@ -69,48 +88,63 @@ def track(
         band=band,
         model=model,
         device=device,
+        lazy=True,
     )
-    source = FileSource(engine, inputs.reading, window, temperature, threads)
 
     def fail(file: Path, error: Exception) -> None:
         inputs.failed.add(file)
         complain(error, file)
 
-    with locked(out, lambda: say(f"Waiting for another process that is changing {out}.", aside=True)):
-        update = Update(out, files, source, baseline, report, fail)
-        with progress_bars() as progress:
-            bar = progress.add_task("Files", total=len(files), note="")
-            update.take_all(lambda done: progress.update(bar, advance=done, note=f"{len(update.added)} new"))
-        run = update.save()
+    try:
+        with locked(out, lambda: say(f"Waiting for another process that is changing {out}.", aside=True)):
+            check_folder(out, report)
+            earlier = Tracking.in_folder(out)
+            covariates = earlier.covariates if covariate is None else tuple(dict.fromkeys(filter(None, covariate)))
+            source = FileSource(engine, inputs.reading, window, temperature, threads, covariates)
+            update = Update(out, earlier, files, source, baseline, fail)
+            if receiver:
+                start_deliveries(out, lambda: earlier.alerts)
+            with progress_bars() as progress:
+                bar = progress.add_task("Files", total=len(files), note="")
+                update.take_all(lambda done: progress.update(bar, advance=done, note=f"{len(update.added)} new"))
+            run = update.save(report)
+    except EXPECTED_ERRORS:
+        undelivered()
+        raise
     if run:
         _show(run, update, out)
-    finish(len(run.observations) if run else 0, len(inputs.failed))
+    finish(update.is_of_use, len(inputs.failed) + undelivered())
 
 
 def _show(run: "Tracking", update: "Update", out: Path) -> None:
     import numpy as np
 
-    from modalfw.studies.tracking.trends import episodes
-
-    heading = f"{counted(len(run.records), 'record')} ({len(update.added)} new), with a baseline of {run.baseline}"
-    say(f"{heading}{' and temperature taken out' * run.analysis.uses_temperature} -> {out}")
+    monitor = run.analysis.monitor
+    heading = f"{counted(len(run), 'record')} ({len(update.added)} new), with a baseline of {run.baseline}"
+    taken_out = ", ".join(monitor.covariates.names)
+    say(f"{heading}{f' and {taken_out} taken out' * bool(taken_out)} -> {out}")
     if update.upgraded:
         say(f"Identified {counted(update.upgraded, 'record')} of another version of modalfw again.")
     rows = []
-    for trend in run.trends:
-        if trend.watched:
-            changes = trend.change_percent[np.isfinite(trend.frequency_hz)]
-            figures = figure(trend.baseline_hz, "#.5g"), len(changes), figure(changes[-1], "+.2f"), trend.alert.sum()
-            rows.append([str(cell) for cell in (trend.mode, *figures)])
+    for trend, found in zip(run.analysis.trends(monitor.history.thinned()), monitor.counts[0], strict=False):
+        last = next(iter(trend.change_percent[np.isfinite(trend.frequency_hz)][::-1]), None)
+        figures = (
+            figure(trend.baseline_hz, "#.5g"),
+            found,
+            figure(last, "+.2f"),
+            figure(trend.detectable_percent, ".2f"),
+        )
+        rows.append([str(cell) for cell in (trend.mode, *figures, sum(one.mode == trend.mode for one in run.alerts))])
     if rows:
-        say(*table(["mode", "baseline Hz", "found in", "last change %", "alerts"], rows))
-    runs = episodes(run.alerts)
-    say(f"{counted(len(run.alerts), 'alert')}{':' if runs else '.'}" if runs else "No alerts.")
-    for first, *later in runs[-_SHOWN:]:
-        last = later[-1] if later else first
-        say(f"  {first.record}{f' to {last.record}' * bool(later)}: {last.message}")
-    if len(runs) > _SHOWN:
-        say("  The earlier ones are in alerts.json.")
+        say(*table(["mode", "baseline Hz", "found in", "last change %", "can show %", "alerts"], rows))
+    alerts = sorted(run.alerts, key=lambda alert: alert.state == "open")
+    still_open = sum(alert.state == "open" for alert in alerts)
+    say(f"{counted(len(alerts), 'alert')}, {still_open} open:" if alerts else "No alerts.")
+    for alert in alerts[-_SHOWN:]:
+        until = f" to {alert.last_record}" * (alert.last_record != alert.record)
+        say(f"  {alert.state:5}  {alert.record}{until}: {alert.message}")
+    if len(alerts) > _SHOWN:
+        say("  The others are in alerts.json.")
 
     affected: dict[str, list[str]] = {}
     for observation in update.added:

@@ -48,11 +48,11 @@ def steady(factors, modes=lambda index: range(5)):
 @pytest.mark.parametrize("baseline", [30, 120])
 def test_a_year_flags_a_drop_of_one_mode_and_nothing_else(engine, baseline):
     run = modalfw.track(year(drop_from=220, dropped=1), baseline=baseline, engine=engine)
-    true = [alert for alert in run.alerts if alert.index >= 220 and alert.mode == 2]
-    assert len(run.alerts) - len(true) < 0.01 * (220 - baseline)
-    assert true[0].index < 230 and len(true) > 0.9 * 145
-    assert np.median([alert.change_percent for alert in true]) == pytest.approx(-1, abs=0.15)
-    assert "Mode 2 (4.2" in true[-1].message and "fell by" in true[-1].message
+    (alert,) = run.alerts
+    assert (alert.mode, alert.kind, alert.state, alert.last_index) == (2, "frequency", "open", 364)
+    assert 220 <= alert.index < 230 and alert.records == run.trends[1].alert.sum() > 0.9 * 145
+    assert alert.change_percent == pytest.approx(-1, abs=0.2)
+    assert "Mode 2 (4.2" in alert.message and "fell by" in alert.message
 
 
 def test_temperatures_may_be_missing_or_a_fault_code(engine):
@@ -70,8 +70,10 @@ def test_scatter_beyond_the_stated_intervals_is_learnt(engine):
 def test_a_jump_is_followed_and_a_recovery_ends_the_alerts(engine):
     run = modalfw.track(steady([1] * 20 + [0.88] * 5 + [1] * 10), baseline=10, engine=engine)
     assert len(run.trends) == 5
-    assert {(alert.index, alert.mode) for alert in run.alerts} == {(i, m) for i in range(20, 25) for m in range(1, 6)}
-    assert [alert.change_percent for alert in run.alerts] == pytest.approx([-12] * 25, abs=0.4)
+    assert [(one.mode, one.index, one.last_index, one.state) for one in run.alerts] == [
+        (mode, 20, 24, "ended") for mode in range(1, 6)
+    ]
+    assert [alert.change_percent for alert in run.alerts] == pytest.approx([-12] * 5, abs=0.4)
 
 
 def test_modes_that_cross_keep_their_tracks(engine):
@@ -98,7 +100,9 @@ def test_a_mode_may_go_missing_and_come_back(engine):
 
     run = modalfw.track(steady([1] * 55, shown), baseline=20, engine=engine)
     assert len(run.trends) == 5 and np.isfinite(run.trends[2].frequency_hz).sum() == 31
-    assert [(alert.record, alert.mode, alert.kind) for alert in run.alerts] == [("r39", 3, "missing")]
+    assert [(one.record, one.mode, one.kind, one.records, one.state) for one in run.alerts] == [
+        ("r39", 3, "missing", 20, "ended")
+    ]
 
 
 def test_records_are_ordered_by_time_and_matched_by_channel_name(engine):
@@ -118,7 +122,7 @@ def test_adding_records_equals_one_run_and_keeps_the_baseline(engine, tmp_path):
     later, whole = Tracking.load(tmp_path).add(results[55:], engine=engine), modalfw.track(results, baseline=20)
     assert later.baseline == 20 and later.alerts == whole.alerts and later.to_dataframe().equals(whole.to_dataframe())
     earlier = json.loads((tmp_path / "alerts.json").read_text())
-    assert earlier and [alert["message"] for alert in earlier] == [a.message for a in later.alerts if a.index < 60]
+    assert earlier and [(one["id"], one["index"]) for one in earlier] == [(one.id, one.index) for one in later.alerts]
 
 
 def test_names_stay_text_and_empty_runs_are_written(engine, tmp_path):
@@ -161,7 +165,8 @@ def test_the_command_adds_to_a_run_without_redoing_it(run, monkeypatch):
     Path("later/day-12.npz").write_text("not a record")
     ran = run("track later --out in")
     assert ran.status == 1 and "day-12.npz" in ran.err and "5 records (1 new)" in ran.out
-    alerts = json.loads(Path("in/alerts.json").read_text())
+    *alerts, blind = json.loads(Path("in/alerts.json").read_text())
+    assert (blind["record"], blind["kind"], blind["state"]) == ("day-12", "blind", "open")
     assert [(alert["record"], alert["mode"]) for alert in alerts] == [("day-11", mode) for mode in range(1, 6)]
     assert [alert["change_percent"] for alert in alerts] == pytest.approx([-5] * 5, abs=0.8)
     assert "Mode 5" in Path("in/tracks.html").read_text()

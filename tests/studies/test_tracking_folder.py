@@ -164,8 +164,15 @@ def test_the_first_releases_run_opens_whole_and_goes_on(run, monkeypatch):
     shutil.copytree(ROOT / "tests/released/tracking-format-1", "run")
     old = Tracking.load("run")
     assert (old.baseline, old.settings["cleaner"]) == (4, "standard")
-    pd.testing.assert_frame_equal(old.to_dataframe(), pd.read_csv("run/tracks.csv"), check_dtype=False)
-    assert [one.message for one in old.alerts] == [one["message"] for one in json.loads(stored()["alerts.json"])]
+    then, now = pd.read_csv("run/tracks.csv"), old.to_dataframe()
+    measured = [name for name in then if not name.startswith(("expected", "change", "mac"))]
+    pd.testing.assert_frame_equal(now[measured], then[measured], check_dtype=False)
+    assert now["change_percent"].tolist() == pytest.approx(then["change_percent"].tolist(), abs=0.1)
+    for alert, was in zip(old.alerts, json.loads(stored()["alerts.json"]), strict=True):
+        assert {key: getattr(alert, key) for key in ("record", "mode", "kind")}.items() <= was.items()
+        assert (
+            alert.change_percent == pytest.approx(was["change_percent"], abs=0.1) and was.keys() <= vars(alert).keys()
+        )
 
     monkeypatch.setattr("modalfw.studies.tracking.observation.__version__", "99")
     save("in/day-7.npz", 7, 300, 0.95, day=7)
@@ -178,7 +185,7 @@ def test_the_first_releases_run_opens_whole_and_goes_on(run, monkeypatch):
         save(f"in/day-{day}.npz", day, 300, 0.95 if day == 6 else 1, day=day)
     ran = run("track in --out run")
     assert "7 records (0 new)" in ran.out and "6 records of another version" in ran.out and "0.1.0" not in ran.err
-    assert {alert.record for alert in Tracking.load("run").alerts} == {"day-6", "day-7"}
+    assert {(one.record, one.last_record) for one in Tracking.load("run").alerts} == {("day-6", "day-7")}
 
 
 def dated(days, form):

@@ -1,11 +1,12 @@
 """What tracking keeps of one record: a few numbers for each mode."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import blake2b, sha256
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,13 @@ from modalfw.data.pairing import ModeTable
 from modalfw.data.provenance import describe_record
 from modalfw.data.record import Record
 from modalfw.data.result import Result
+from modalfw.data.result_json import geometry_to_dict
+from modalfw.studies.tracking.judging.baseline import LEVEL, TEMPERATURE
+from modalfw.studies.tracking.spectrum import sketch
+from modalfw.tables.dates import start_times
 
 FIGURES = ("frequency_hz", "frequency_std_hz", "damping_ratio", "damping_std", "signal_to_noise_db")
+KEYS = ("file", "sha256", "content", "fingerprint", "settings_digest", "slot", "name", "folder")  # to find one by
 _SHAPE_DECIMALS = 4
 _FIRST_RELEASE = "0.1.0"  # whose records name no version
 
@@ -37,15 +43,21 @@ class Observation:
     warnings: tuple[str, ...] = ()
     origin: Mapping[str, Any] = field(default_factory=dict)  # how a later run knows the record again
     possible_start_times: tuple[str, ...] = ()  # day first and month first, if the file's date may be either
+    labels: tuple[int | str | None, ...] = ()  # [M] each mode's number in a population, or its heading in a table
+    covariates: Mapping[str, float] = field(default_factory=dict)
+    spectrum: Mapping[str, Any] | None = None  # see `spectrum.sketch`
 
     @classmethod
-    def of(cls, result: Result, origin: Mapping[str, Any] | None = None) -> "Observation":
-        sensors, drawing = result.source["channel_names"], result.geometry
-        if drawing and are_unnamed(sensors):
-            places = list(map(place_name, drawing.sensor_nodes.tolist(), drawing.sensor_directions))
-            sensors = places if len(set(places)) == len(places) else sensors
+    def of(
+        cls, result: Result, origin: Mapping[str, Any] | None = None, covariates: Mapping[str, float] | None = None
+    ) -> "Observation":
+        sensors = sensors_of(result)
         table = ModeTable.of(result.modes, len(sensors))
         figures = [[getattr(mode, name) for name in FIGURES] for mode in result.modes]
+        labels = tuple(None if mode.population_mode is None else int(mode.population_mode) for mode in result.modes)
+        readings, spectrum = dict(covariates or {}), None
+        if result.record:
+            spectrum, readings[LEVEL] = sketch(result.record, np.exp(table.log_frequency))
         return cls(
             result.source["name"],
             result.source["start_time"],
@@ -57,6 +69,9 @@ class Observation:
             result.warnings,
             origin or identity_of(result),
             tuple(result.source.get("possible_start_times", ())),
+            labels if any(labels) else (),
+            {name: float(value) for name, value in readings.items() if isfinite(value)},
+            spectrum,
         )
 
     @cached_property
@@ -68,6 +83,23 @@ class Observation:
         """Of the modalfw that identified it."""
         return self.origin.get("version", _FIRST_RELEASE)
 
+    @property
+    def is_row(self) -> bool:
+        """Whether it comes from a table of frequencies, and so from no file that could be identified again."""
+        return "table" in self.origin
+
+    def key(self, name: str) -> Any:
+        """One of `KEYS`."""
+        if name == "slot":
+            return slot_of(self.origin.get("file"), self.name, self.start_time, self.possible_start_times)
+        if name == "folder":
+            return self.origin.get("file", "").rpartition("/")[0].rpartition("/")[2]
+        return self.name if name == "name" else self.origin.get(name)
+
+    def reading(self, covariate: str) -> float:
+        value = self.temperature if covariate == TEMPERATURE else self.covariates.get(covariate)
+        return np.nan if value is None else value
+
     def table(self, columns: Mapping[str, int]) -> ModeTable:
         """The modes on the series' sensors, which `columns` numbers."""
         shapes, stds = np.full((len(self.figures), len(columns)), np.nan), np.zeros((len(self.figures), len(columns)))
@@ -77,12 +109,12 @@ class Observation:
 
     def to_dict(self) -> dict[str, Any]:
         def plain(array: np.ndarray) -> list[Any]:
-            return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
+            return [[value if isfinite(value) else None for value in row] for row in array.tolist()]
 
+        optional = {name: getattr(self, name) for name in ("possible_start_times", "labels", "covariates", "spectrum")}
         return {
             "name": self.name,
             "start_time": self.start_time,
-            **({"possible_start_times": self.possible_start_times} if self.possible_start_times else {}),
             "temperature": self.temperature,
             "sensors": self.sensors,
             "warnings": self.warnings,
@@ -90,6 +122,7 @@ class Observation:
             **dict(zip(FIGURES, plain(self.figures.T), strict=True)),
             "sensor_shapes": plain(self.shapes),
             "sensor_shape_stds": plain(self.shape_stds),
+            **{name: value for name, value in optional.items() if value},
         }
 
     @classmethod
@@ -108,7 +141,19 @@ class Observation:
             tuple(stored["warnings"]),
             dict(stored["origin"]),
             tuple(stored.get("possible_start_times", ())),
+            tuple(stored.get("labels", ())),
+            dict(stored.get("covariates", {})),
+            stored.get("spectrum"),
         )
+
+
+def sensors_of(result: Result) -> list[str]:
+    """Their names, or their places if they have none."""
+    sensors, drawing = list(result.source["channel_names"]), result.geometry
+    if drawing and are_unnamed(sensors):
+        places = list(map(place_name, drawing.sensor_nodes.tolist(), drawing.sensor_directions))
+        return places if len(set(places)) == len(places) else sensors
+    return sensors
 
 
 def moment_of(start_time: str | None) -> datetime | None:
@@ -118,6 +163,15 @@ def moment_of(start_time: str | None) -> datetime | None:
     except ValueError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def slot_of(file: str | None, name: str, start_time: str | None, possible: Iterable[str] = ()) -> tuple:
+    """A changed record replaces the one with its file, name and start."""
+    start = next(iter(possible), start_time)
+    if start and not moment_of(start):  # free text, which the first release stored as it found it
+        start = next(iter(start_times(start)), start)
+    moment = moment_of(start)
+    return file, name, moment.timestamp() if moment else start
 
 
 def identity_of(item: Record | Result) -> dict[str, Any]:
@@ -142,13 +196,20 @@ def identity_of(item: Record | Result) -> dict[str, Any]:
     }
 
 
+def drawing_of(result: Result) -> dict[str, Any] | None:
+    """Its geometry as a run keeps it."""
+    return {"sensors": sensors_of(result), **geometry_to_dict(result.geometry)} if result.geometry else None
+
+
 def is_upgrade(held: Observation, identity: Mapping[str, Any]) -> bool:
     """Whether this version gives a record that the run has from another, whose method may have differed."""
     return identity["version"] == __version__ != held.version
 
 
-def check_same_sensors(first: Observation, new: Observation) -> None:
+def check_same_sensors(first: Observation | None, new: Observation) -> None:
     """Named sensors may come and go, but numbered ones cannot be told apart if some are gone."""
+    if not first or not new.sensors:
+        return
     shared = len(set(first.sensors) & set(new.sensors))
     numbered = are_unnamed(first.sensors) and first.sensors != new.sensors
     if numbered or 2 * shared < min(len(first.sensors), len(new.sensors)):

@@ -22,14 +22,17 @@ def in_time_order(observations: Sequence[Observation]) -> tuple[Observation, ...
     )
 
 
-def with_dates_settled(observations: Sequence[Observation]) -> list[Observation]:
-    """With a start time for the unclear dates, if the series shows how they are meant. Refuses to guess an order."""
-    unclear = [one for one in observations if _is_unclear(one)]
+def with_dates_settled(observations: Sequence[Observation], reading: int | None = None) -> list[Observation]:
+    """With a start time for the unclear dates, if the series shows how they are meant. Refuses to guess an order.
+
+    `reading` is that of earlier records.
+    """
+    unclear = [one for one in observations if is_unclear(one)]
     if not unclear or not _order(observations, 0):
         return list(observations)
-    if (reading := _reading(observations)) is not None:
+    if reading is not None or (reading := _reading(observations)) is not None:
         return [
-            replace(one, start_time=one.possible_start_times[reading]) if _is_unclear(one) else one
+            replace(one, start_time=one.possible_start_times[reading]) if is_unclear(one) else one
             for one in observations
         ]
     if _order(observations, 0) != _order(observations, 1):
@@ -46,9 +49,9 @@ def with_dates_settled(observations: Sequence[Observation]) -> list[Observation]
 def _reading(observations: Sequence[Observation]) -> int | None:
     """That of the dates settled earlier. Else the only one that keeps near the clear dates, or in the given order."""
     for one in observations:
-        if one.start_time in one.possible_start_times:
-            return one.possible_start_times.index(one.start_time)
-    unclear, moments = list(filter(_is_unclear, observations)), [one.moment for one in observations]
+        if (settled := settled_reading(one)) is not None:
+            return settled
+    unclear, moments = list(filter(is_unclear, observations)), [one.moment for one in observations]
     clear = np.sort([moment.timestamp() for moment in moments if moment and moment.day != moment.month])
     is_alone = len({one.possible_start_times[0][:10] for one in unclear}) == 1
     reach = _DAY_S * (_NEAR_DAYS_ALONE if is_alone else _NEAR_DAYS)
@@ -66,13 +69,18 @@ def _reading(observations: Sequence[Observation]) -> int | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _is_unclear(one: Observation) -> bool:
+def settled_reading(one: Observation) -> int | None:
+    """0 if its unclear date was taken day first, and 1 if month first."""
+    return one.possible_start_times.index(one.start_time) if one.start_time in one.possible_start_times else None
+
+
+def is_unclear(one: Observation) -> bool:
     return one.start_time is None and len(one.possible_start_times) == len(_READINGS)
 
 
 def _times(observations: Sequence[Observation], reading: int) -> list[float]:
     """Empty unless all have one."""
-    moments = [moment_of(one.possible_start_times[reading]) if _is_unclear(one) else one.moment for one in observations]
+    moments = [moment_of(one.possible_start_times[reading]) if is_unclear(one) else one.moment for one in observations]
     return [moment.timestamp() for moment in moments if moment] if all(moments) else []
 
 

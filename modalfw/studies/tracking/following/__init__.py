@@ -1,0 +1,1 @@
+"""Following each mode from record to record."""

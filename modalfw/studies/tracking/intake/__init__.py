@@ -1,0 +1,1 @@
+"""Taking files, tables and results into a run."""

@@ -1,0 +1,248 @@
+"""A table of frequencies from another tool: a row for each record, or one for each record and mode."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from hashlib import blake2b
+from itertools import groupby
+from math import isfinite, nan
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modalfw.base.errors import InputError
+from modalfw.base.units import in_celsius
+from modalfw.studies.tracking.intake.table_cells import HEAD_ROWS, Row, file_rows, frame_rows
+from modalfw.studies.tracking.observation import FIGURES, Observation, moment_of
+from modalfw.tables.choice import listed
+from modalfw.tables.dates import DATE, start_times
+from modalfw.tables.labels import Label, loosely
+
+_UNIX_TIMES = 1e8, 5e9  # seconds: 1973 to 2128
+
+_FREQUENCY = {"f", "fn", "freq", "frequency", "frequencies", "frequenz", "eigenfrequency", "hz", "mode"}
+_DAMPING = {"damping", "damp", "zeta", "xi", "ζ", "ξ"}
+_SPREAD = {"std", "sd", "sigma", "uncertainty"}
+_OTHER = {"expected", "baseline", "sampling", "sample", "rate", "fs", "mac", "mpc", "shape", "amplitude", "cov", "grid"}
+_WHEN = {"date", "datum", "day", "month", "week", "start", "t"}
+_NAME = {"record", "name", "file", "test", "run", "id"}
+_FILLERS = _FREQUENCY | _DAMPING | _SPREAD | {"ratio", "natural", "percent", "pct"}
+
+
+class Column(NamedTuple):
+    role: str  # one of FIGURES, or mode, time, name, temperature or other
+    mode: str  # what tells its mode from the others, such as `2`
+    heading: str
+
+    @classmethod
+    def of(cls, heading: str) -> "Column":
+        label, tokens = Label.parse(heading), re.findall(r"[^\W\d_]+|\d+", heading.casefold())
+        words, mode = set(tokens), " ".join(token for token in tokens if token not in _FILLERS)
+        if tokens in (["mode"], ["mode", "number"], ["mode", "id"], ["mode", "no"]):
+            role = "mode"
+        elif label.quantity in ("temperature", "acceleration"):
+            role = "temperature" if label.quantity == "temperature" else "other"
+        elif words & _OTHER:
+            role = "other"
+        elif words & _DAMPING:
+            role = "damping_std" if words & _SPREAD else "damping_ratio"
+        elif words & _FREQUENCY and (label.quantity != "load" or "hz" in words):
+            role = "frequency_std_hz" if words & _SPREAD else "frequency_hz"
+        else:
+            is_time = label.is_time and "end" not in words
+            role = "time" if is_time or (words and words <= _WHEN) else "name" if words & _NAME else "other"
+        return cls(role, mode, heading)
+
+
+class FrequencyTable:
+    def __init__(self, name: str, rows: Sequence[Row], temperature: str | None, day_first: bool | None) -> None:
+        """The first of the `rows` holds the headings."""
+        self._name, self._day_first = name, day_first
+        self._columns = [Column.of(heading.strip()) for heading in rows[0]]
+        self._at: defaultdict[str, list[int]] = defaultdict(list)
+        for index, column in enumerate(self._columns):
+            self._at[column.role].append(index)
+        blank = [""] * len(self._columns)
+        self._rows = [
+            row if len(row) >= len(blank) else [*row, *blank] for row in rows[1:] if any(row) and row != rows[0]
+        ]
+        if not self._at["time"] and self._columns[0].role == "other" and re.search(DATE, self._rows[0][0]):
+            self._at["time"] = [0]
+        self._contents: set[str] = set()
+        self._keys = self._at["time"] + self._at["name"]
+        self._percent = set(filter(self._is_percent, self._at["damping_ratio"]))
+        further = (index for index in self._at["other"] + self._at["temperature"] if self._columns[index].heading)
+        self.further = {loosely(self._columns[index].heading): index for index in further}
+        self._thermometers = [self.column(temperature)] if temperature else self._at["temperature"]
+
+    def column(self, name: str) -> int:
+        if loosely(name) not in self.further:
+            raise InputError(
+                f"The table has no column {name!r}; its further ones are {listed([*self.further]) or 'none'}."
+            )
+        return self.further[loosely(name)]
+
+    def observations(self, lacks: Callable[[list[str]], list[bool]], origin: dict[str, Any]) -> Iterator[Observation]:
+        """Those whose `content` a run `lacks`: their cells, and their place unless the cells date or name them."""
+        groups, repeats, contents = list(self._grouped()), Counter[str](), []
+        for number, rows in groups:
+            repeats[text := "\n".join(["\t".join(row) for row in rows])] += 1
+            contents.append(_digest(f"{text} {repeats[text] if self._keys else number}"))
+        self._contents = set(contents)
+        # All are made first, so that a bad cell lets none in.
+        new = zip(groups, contents, lacks(contents), strict=True)
+        return iter(
+            [self._observation(*group, origin | {"content": content}) for group, content, lacked in new if lacked]
+        )
+
+    def has(self, one: Observation) -> bool:
+        """Whether it is one of the `observations`, new or not."""
+        return one.origin.get("content") in self._contents
+
+    def _observation(self, number: int, rows: list[Row], origin: dict[str, Any]) -> Observation:
+        first, modes = rows[0], [mode for row in rows for mode in self._modes(number, row)]
+        modes.sort(key=lambda mode: mode[1][0])
+        degrees = [
+            float(in_celsius(np.array(value), Label.parse(self._columns[index].heading).unit))
+            for index in self._thermometers
+            if isfinite(value := _number(first[index]))
+        ]
+        when = " ".join(first[index].strip() for index in self._at["time"]).strip()
+        times = _readings(when)
+        times = (times[not self._day_first],) if len(times) == 2 and self._day_first is not None else times
+        name = next((first[index].strip() for index in self._at["name"]), "") or when
+        fingerprint = _digest(f"{times[0]} {[figures[0] for _, figures in modes]}") if times else None
+        return Observation(
+            name if name and (times or self._is_long) else f"{name or self._name}, row {number}",
+            times[0] if len(times) == 1 else None,
+            sum(degrees) / len(degrees) if degrees else None,
+            (),
+            np.array([figures for _, figures in modes]).reshape(-1, len(FIGURES)),
+            np.zeros((len(modes), 0)),
+            np.zeros((len(modes), 0)),
+            origin={**origin, "fingerprint": fingerprint, "table": True, "version": None},
+            possible_start_times=times if len(times) == 2 else (),
+            labels=tuple(label for label, _ in modes) if any(label for label, _ in modes) else (),
+            covariates={name: value for name, at in self.further.items() if isfinite(value := _number(first[at]))},
+        )
+
+    @property
+    def _is_long(self) -> bool:
+        """Whether each mode has a row of its own."""
+        return len(self._at["frequency_hz"]) == 1 and bool(self._at["mode"] or self._at["name"])
+
+    def _grouped(self) -> Iterator[tuple[int, list[Row]]]:
+        """Each record's first row, from 1, and its rows."""
+        if self._is_long and not self._keys:
+            raise InputError("The table has a row for each mode, but no column with each record's time or name.")
+        if len(self._at["frequency_hz"]) > 1 or not self._keys:
+            yield from ((number, [row]) for number, row in enumerate(self._rows, 1))
+            return
+        groups: dict[tuple[str, ...], list[tuple[int, Row]]] = {}
+        for number, row in enumerate(self._rows, 1):
+            groups.setdefault(tuple([row[index] for index in self._keys]), []).append((number, row))
+        for key, group in groups.items():
+            if self._is_long or _readings(" ".join(key).strip()):
+                yield group[0][0], [row for _, row in group]
+            else:  # such as a month, which many records share
+                yield from ((number, [row]) for number, row in group)
+
+    def _modes(self, number: int, row: Row) -> Iterator[tuple[str | None, list[float]]]:
+        """Each mode's label and FIGURES. A frequency of 0 or less is a tool's mark for a mode that it did not find."""
+        for label, cells in self._layout:
+            if (hz := _number(row[cells[0]])) > 0 and isfinite(hz):
+                figures = [hz, *(nan if index is None else _number(row[index]) for index in cells[1:]), nan]
+                if cells[2] in self._percent:
+                    figures[2:4] = figures[2] / 100, figures[3] / 100
+                own = row[self._at["mode"][0]].strip() if self._at["mode"] else ""
+                yield label or own.removesuffix(".0") or None, figures
+            elif re.search(r"\d", row[cells[0]]) and not hz <= 0 and "#" not in row[cells[0]]:
+                heading = self._columns[cells[0]].heading
+                raise InputError(f"Row {number} has {row[cells[0]][:40]!r} under {heading!r}, which is no frequency.")
+
+    @cached_property
+    def _layout(self) -> list[tuple[str | None, list[Any]]]:
+        """For each mode its label, and the columns of its first four FIGURES."""
+        own = {(column.role, column.mode): index for index, column in enumerate(self._columns)}
+        modes = {index: self._columns[index].mode for index in self._at["frequency_hz"]}
+        uses = Counter(modes.values())
+        return [
+            (
+                (mode or None) if uses[mode] == 1 else f"column {index + 1}",
+                [index, *(own.get((role, mode)) for role in FIGURES[1:4])],
+            )
+            for index, mode in modes.items()
+        ]
+
+    def _is_percent(self, index: int) -> bool:
+        """No structure that is monitored has a fifth of critical damping."""
+        values = sorted(filter(isfinite, (_number(row[index]) for row in self._rows[:1000])))
+        return "%" in self._columns[index].heading or (bool(values) and values[len(values) // 2] > 0.2)
+
+
+def read_table(
+    source: Any, covariates: Sequence[str], temperature: str | None, day_first: bool | None
+) -> FrequencyTable | None:
+    """Of a path or a data frame. None if that is no such table, as with a record."""
+    name, rows_of = (source.stem, file_rows(source)) if isinstance(source, Path) else ("table", frame_rows(source))
+    head = rows_of(HEAD_ROWS) if rows_of else []
+    for start, row in enumerate(head):
+        if rows_of and _holds_frequencies(row, head[start + 1 :]):
+            table = FrequencyTable(name, rows_of(None)[start:], temperature, day_first)
+            for covariate in covariates:
+                table.column(covariate)
+            return table
+    return None
+
+
+def _digest(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _holds_frequencies(headings: Row, rows: Sequence[Row]) -> bool:
+    """Whether some columns are headed as frequencies and hold no swinging signal, and no other is a vibration."""
+    if not any(re.search(r"(?i)f|hz|mode", heading) for heading in headings):
+        return False
+    columns = [Column.of(heading.strip()) for heading in headings]
+    found, is_long = 0, any(column.role == "mode" for column in columns)
+    for index, column in enumerate(columns):
+        values = [value for row in rows if len(row) > index and isfinite(value := _number(row[index]))]
+        swings = sum(1 for _ in groupby(value < 0 for value in values)) > max(len(values) / 8, 2)
+        if column.role == "frequency_hz" and values and max(values) > 0:
+            if min(values) < 0 and len({value for value in values if value < 0}) > 1:
+                return False
+            found += 1
+        elif (
+            column.role == "other"
+            and not is_long
+            and (swings or Label.parse(column.heading).quantity == "acceleration")
+        ):
+            found -= 1
+        elif column.role == "time" and len(values) > 2 and 0 < values[2] - values[1] < 0.5 and values[1] < 1e4:
+            return False  # a record's seconds
+    is_headed = not any(isfinite(_number(heading)) for heading in headings)
+    return found > 0 and is_headed
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").rstrip("% "))
+    except ValueError:
+        return nan
+
+
+def _readings(when: str) -> tuple[str, ...]:
+    """In ISO 8601: none, one, or day first and month first."""
+    if _UNIX_TIMES[0] < (seconds := _number(when)) < _UNIX_TIMES[1]:
+        return (f"{np.datetime64(round(seconds), 's')}+00:00",)
+    if moment_of(when) and not when.isdigit():
+        return (when.replace(" ", "T", 1),)
+    if not (date := re.search(DATE, when)):
+        return ()
+    clock = "".join(time[len("2000-01-01") :] for time in _start_times(f"2000-01-01 {when[date.end() :]}"))
+    return tuple(day + clock for day in _start_times(date[0]))
+
+
+_start_times = cache(start_times)  # days and times of day repeat

@@ -1,0 +1,1 @@
+"""Whether the followed modes are still healthy."""

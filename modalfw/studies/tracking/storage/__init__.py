@@ -1,0 +1,1 @@
+"""Keeping a run, so that an addition touches only its end."""
