@@ -141,8 +141,8 @@ def _show(run: "Tracking", update: "Update", out: Path) -> None:
     still_open = sum(alert.state == "open" for alert in alerts)
     say(f"{counted(len(alerts), 'alert')}, {still_open} open:" if alerts else "No alerts.")
     for alert in alerts[-_SHOWN:]:
-        until = f" to {alert.last_record}" * (alert.last_record != alert.record)
-        say(f"  {alert.state:5}  {alert.record}{until}: {alert.message}")
+        until = f" to {alert.last_record}" * (alert.last_record != alert.onset_record)
+        say(f"  {alert.state:5}  {alert.onset_record}{until}: {alert.message}")
     if len(alerts) > _SHOWN:
         say("  The others are in alerts.json.")
 

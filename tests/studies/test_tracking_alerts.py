@@ -111,7 +111,7 @@ def test_records_without_modes_are_blindness_and_no_missing_modes():
             state["hz"] = state["shapes"] = []
 
     run = tracked(75, change)
-    assert summary(run) == [("blind", None, "ended")] and run.alerts[0].records == 20
+    assert summary(run) == [("blind", None, "ended")] and (run.alerts[0].onset_index, run.alerts[0].records) == (40, 20)
 
 
 @pytest.mark.parametrize("other", [[2.1, 3.2, 5.4, 11, 14], 0.8 * chain.FREQUENCIES])

@@ -35,6 +35,9 @@ class Alert:
     records: int  # in alert
     message: str
     state: Literal["open", "ended"]
+    onset_record: str  # the first that it rests on
+    onset_index: int
+    onset_time: str | None
     last_record: str
     last_index: int
     last_time: str | None
@@ -61,7 +64,7 @@ class Episode:
     first: Stamp
     last: Stamp
     worst: Stamp
-    onset: int  # the first record that it rests on
+    onset: Stamp
     records: int = 0
     quiet: int = 0
     is_open: bool = True
@@ -109,7 +112,6 @@ class Episode:
             says = f"{'fell' if percent < 0 else 'rose'}{' in damping' * (self.kind == 'damping')} by {size} %{says}"
         elif self.kind == "shape":
             percent, says = -100 * self.change, f"changed its shape, to a MAC of {1 - self.change:.3f}"
-            self.score = None
         elif self.kind == "sensor" and self.change:
             percent, says = 100 * (self.change - 1), f"reads {self.change:.3g} times what it did{says}: a sensor fault"
         subject = (
@@ -131,10 +133,13 @@ class Episode:
             expected,
             None if found is None or np.isnan(found) else found,
             percent,
-            self.score,
+            None if self.kind == "shape" else self.score,
             self.records,
             f"{subject}{says}.{where}".replace("{records}", f"{self.records} record{'s' * (self.records > 1)}"),
             "open" if self.is_open else "ended",
+            self.onset.name,
+            self.onset.position,
+            self.onset.time,
             self.last.name,
             self.last.position,
             self.last.time,
@@ -149,10 +154,15 @@ class Episode:
 @dataclass
 class Episodes:
     every: list[Episode] = field(default_factory=list)
+    stamps: list[Stamp] = field(default_factory=list)  # of the latest records
     open: list[Episode] = field(init=False)
 
     def __post_init__(self) -> None:
         self.open = [one for one in self.every if one.is_open]
+
+    def enter(self, stamps: Sequence[Stamp]) -> None:
+        """The records that are judged next."""
+        self.stamps = [*self.stamps[-_MOST_ABSENCE:], *stamps]
 
     def find(self, kind: Kind, subject: int | str | None, sign: int = 0) -> Episode | None:
         return next((one for one in self.open if (one.kind, one.subject, one.sign) == (kind, subject, sign)), None)
@@ -160,7 +170,8 @@ class Episodes:
     def flag(self, kind: Kind, subject: int | str | None, sign: int, stamp: Stamp, span: int = 1) -> Episode:
         """This record is in alert, on the evidence of the last `span`."""
         if not (episode := self.find(kind, subject, sign)):
-            episode = Episode(kind, subject, sign, stamp, stamp, stamp, stamp.position + 1 - span)
+            onset = self.stamps[max(stamp.position + 1 - span - self.stamps[0].position, 0)]
+            episode = Episode(kind, subject, sign, stamp, stamp, stamp, onset)
             self.every.append(episode)
             self.open.append(episode)
         episode.extend(stamp)

@@ -120,7 +120,11 @@ class _Plots:
         notes, links = [f"{one.record}: {one.message}" for one in alerts], [f"#alert-{one.id}" for one in alerts]
         starts = Rules(self._at([one.index for one in alerts]), ORANGE, "alert begins", notes=notes, links=links)
         return Chart(
-            title, self._axis, Axis.around(label, reach), [*layers, self._baseline_end, starts], zoom=len(self._x) > 30
+            title,
+            self._axis,
+            Axis.around(label, reach),
+            [*layers, self._baseline_end, starts],
+            zoom=len(self._x) > _NAMED / 3,
         )
 
     def _at(self, positions: Sequence[float]) -> np.ndarray:
@@ -128,10 +132,10 @@ class _Plots:
 
 
 def _bulk(values: np.ndarray, flags: np.ndarray) -> np.ndarray:
-    """The values that an axis must hold: all but a long series' few wildest, unless those are in alert."""
+    """The values that an axis must hold: all but a long series' few wildest, unless many are in alert."""
     ordered = np.sort(values[np.isfinite(values)])
     spare = len(ordered) // 200
-    return np.r_[ordered[spare : len(ordered) - spare], values[flags]]
+    return np.r_[ordered[spare : len(ordered) - spare], values[flags & (flags.sum() > spare / 4)]]
 
 
 def _time_axis(stamps: Sequence[Stamp]) -> tuple[np.ndarray, Axis]:

@@ -45,18 +45,11 @@ def unreadable_alerts(faults: Sequence[Fault], records: int) -> Iterator[Alert]:
     for index, group in groupby(faults, lambda fault: fault["index"]):
         own = list(group)
         first, last = (Stamp(index, fault["name"], None) for fault in (own[0], own[-1]))
-        says = "Blind: {records} could not be used"
-        alert = Episode(
-            "blind",
-            None,
-            0,
-            first,
-            last,
-            first,
-            index,
-            len(own),
-            is_open=index >= records and "mended" not in own[-1],
-            detail=says,
-        ).alert(())
+        episode = Episode("blind", None, 0, first, last, first, first, len(own))
+        episode.is_open, episode.detail = (
+            index >= records and "mended" not in own[-1],
+            "Blind: {records} could not be used",
+        )
+        alert = episode.alert(())
         message = f"{alert.message} {own[0]['name']}: {own[0]['error']}"
         yield replace(alert, message=message, id=digest_of(own[0]["file"], own[0]["sha256"], index))

@@ -155,6 +155,7 @@ class Monitor:
             self.tally.given[name] = self.tally.given.get(name, 0) + int(np.isfinite(usable[name]).sum())
         for one, stamp in zip(observations, stamps, strict=True):
             self.tally.add(one, stamp.name)
+        self.episodes.enter(stamps)
         self.history.stamps += stamps
         self.history.temperatures += usable[TEMPERATURE].tolist()
         warmths = []

@@ -41,10 +41,15 @@ class Recent:
         values = self.between(name, 0, position)[:, mode]
         return values[np.isfinite(values)][-count:].tolist()
 
+    def furthest(self, name: str, mode: int, position: int, sign: int, count: int) -> list[float]:
+        """The last values that a rule counted, which may lie among others. The least of them is first."""
+        values = self.latest(name, mode, position, 3 * count if count > 1 else 1)
+        return sorted(values, key=lambda value: sign * value)[-count:]
+
     def keep_states(self, episodes: Sequence[Episode], shapes: ShapeWatch | None) -> None:
         """Give each young alert of a changed structure the modes as they have been since it began."""
         for episode in episodes if shapes else ():
-            first, last = episode.onset, min(episode.last.position, episode.first.position + _PLACING)
+            first, last = episode.onset.position, min(episode.last.position, episode.first.position + _PLACING)
             if shapes and episode.kind in ("frequency", "shape") and last >= self.stop - self.size:
                 changes, seen = self.between("frequency", first, last), self.between("shapes", first, last)
                 stds = median_of(self.between("frequency std", first, last))
@@ -76,12 +81,15 @@ def raise_changes(
             sign = int(np.sign(fires or holds))
             known = episodes.find(kind, mode, sign)
             if fires or (holds and known and known.is_firm):
-                span, together = abs(fires or holds), verdicts.together[record, mode]
-                episode = episodes.flag(kind, mode, sign, stamp, span)
-                changes = recent.latest(kind if together else f"own {kind}", mode, stamp.position, 3 * span)
-                # Those that the rule counted may lie among others.
-                changes = changes[-1:] if known or span == 1 else sorted(changes, key=lambda one: sign * one)[-span:]
-                if episode.weigh(changes, float((verdicts.std if together else verdicts.own_std)[record, mode]), span):
+                span, std = abs(fires or holds), float(verdicts.own_std[record, mode])
+                episode, count = episodes.flag(kind, mode, sign, stamp, span), 1 if known else span
+                changes = recent.furthest(f"own {kind}", mode, stamp.position, sign, count)
+                if verdicts.together[record, mode] or (not known and sign * changes[0] < std):
+                    changes, std = (
+                        recent.furthest(kind, mode, stamp.position, sign, count),
+                        float(verdicts.std[record, mode]),
+                    )
+                if episode.weigh(changes, std, span):
                     episode.detail = remarks[record]
                     found = float(block.figures[0, record, mode])
                     change = recent.latest("frequency", mode, stamp.position, 1)[0]
@@ -111,7 +119,7 @@ def raise_shapes(
         if flags[record].any():
             span = int(holds[record][flags[record]].min())
             if is_explained is None:
-                onset = min([stamp.position + 1 - span, *(one.onset for one in [*shaped, fault] if one)])
+                onset = min([stamp.position + 1 - span, *(one.onset.position for one in [*shaped, fault] if one)])
                 gain = watch.gain(recent.between("shapes", onset, stamp.position)[-_GAIN_RECORDS:])
                 is_explained = gain is not None
             if gain:
