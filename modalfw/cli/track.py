@@ -126,7 +126,7 @@ def _show(run: "Tracking", update: "Update", out: Path) -> None:
     if update.upgraded:
         say(f"Identified {counted(update.upgraded, 'record')} of another version of modalfw again.")
     rows = []
-    for trend, found in zip(run.analysis.trends(monitor.history.thinned()), monitor.counts[0], strict=False):
+    for trend, found in zip(run.analysis.trends(monitor.history.thinned()), monitor.counts, strict=False):
         last = next(iter(trend.change_percent[np.isfinite(trend.frequency_hz)][::-1]), None)
         figures = (
             figure(trend.baseline_hz, "#.5g"),

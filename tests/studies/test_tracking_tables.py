@@ -42,6 +42,9 @@ SAVED = {
         table.set_axis(["Date", "F1", "F2", "F3"], axis=1).to_csv(index=False, na_rep="0").encode()
     ),
     "empty rows": lambda table: table.to_csv(index=False).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "units and a footer": lambda table: (
+        table.to_csv(index=False).replace("\n", "\n,Hz,Hz,Hz\n", 1) + "Mean,1.4,4.2,6.6\n"
+    ).encode(),
     "newest first": lambda table: table[::-1].to_csv(index=False).encode(),
     "long": lambda table: long_form(table).to_csv(index=False).encode(),
     "long, unnumbered": lambda table: long_form(table).drop(columns="mode").to_csv(index=False).encode(),
@@ -91,6 +94,14 @@ def test_the_command_follows_a_growing_table_and_goes_on_with_results(run):
     assert run("track history.csv own.json --out run").status == 0
     assert pd.read_csv("run/tracks.csv").query("record == 'r0'")["mode"].tolist() == [1, 2, 3]
     assert "history, row 40" in Path("run/tracks.html").read_text()
+
+
+def test_a_first_record_of_its_own_leaves_a_table_settled(tmp_path):
+    record = modalfw.Record(chain.ambient(60), chain.FS, start_time="2026-01-01")
+    modalfw.track(history()).save(tmp_path)
+    run = Tracking.load(tmp_path).add([record], decomposer="ssi", estimator="none")
+    run.save(tmp_path)
+    assert run.settled and Tracking.load(tmp_path).settings["decomposer"] == "ssi"
 
 
 def test_the_command_takes_a_covariate_from_each_window(run):

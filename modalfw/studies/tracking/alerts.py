@@ -105,7 +105,7 @@ class Episode:
     def alert(self, baseline_hz: Sequence[float]) -> Alert:
         mode = self.subject if isinstance(self.subject, int) else None
         sensor = self.subject if isinstance(self.subject, str) else None
-        percent, says = None, self.detail
+        percent, says = None, self.detail.replace("{records}", f"{self.records} record{'s' * (self.records > 1)}")
         if self.kind in ("frequency", "damping"):
             percent = 100 * expm1(self.change)
             size = f"{abs(percent):.2f}" if self.kind == "frequency" else f"{abs(percent):.0f}"
@@ -135,7 +135,7 @@ class Episode:
             percent,
             None if self.kind == "shape" else self.score,
             self.records,
-            f"{subject}{says}.{where}".replace("{records}", f"{self.records} record{'s' * (self.records > 1)}"),
+            f"{subject}{says}.{where}",
             "open" if self.is_open else "ended",
             self.onset.name,
             self.onset.position,

@@ -63,7 +63,7 @@ def write_run(run: "Tracking", folder: Path, report: bool | None) -> "Tracking":
     alerts, had_report = [vars(alert) for alert in run.alerts], is_own(folder / REPORT, FILES[REPORT])
     if had_report:
         (folder / REPORT).unlink()
-    offsets = write_state(folder, run.head, old, run.latest, run.replaced, run.faults)
+    offsets = write_state(run, folder, run.kept_baseline)
     with atomic_write(folder / ALERTS) as file:
         file.write(json.dumps(alerts, indent=1, allow_nan=False).encode() + b"\n")
     count, snapshot = run.analysis.checkpoint or (len(old or ()), None)

@@ -84,11 +84,7 @@ class Tracking:
 
     @property
     def head(self) -> str:
-        """All but the records that decides the analysis."""
-        return self.head_with(self.kept_baseline)
-
-    def head_with(self, baseline: int | None) -> str:
-        return head_line(baseline=baseline, settings=self.settings, covariates=self.covariates, geometry=self.drawing)
+        return head_line(self.kept_baseline, self.covariates)
 
     @cached_property
     def records(self) -> tuple[str, ...]:

@@ -26,7 +26,9 @@ _FREQUENCY = {"f", "fn", "freq", "frequency", "frequencies", "frequenz", "eigenf
 _DAMPING = {"damping", "damp", "zeta", "xi", "ζ", "ξ"}
 _SPREAD = {"std", "sd", "sigma", "uncertainty"}
 _OTHER = {"expected", "baseline", "sampling", "sample", "rate", "fs", "mac", "mpc", "shape", "amplitude", "cov", "grid"}
-_WHEN = {"date", "datum", "day", "month", "week", "start", "t"}
+_WHEN = {"date", "datum", "day", "month", "week", "start"}
+_SUMMARIES = {"mean", "average", "median", "min", "max", "std", "total", "count"}
+_LEVELS = {"rms", "peak", "max", "level", "std"}
 _NAME = {"record", "name", "file", "test", "run", "id"}
 _FILLERS = _FREQUENCY | _DAMPING | _SPREAD | {"ratio", "natural", "percent", "pct"}
 
@@ -70,6 +72,7 @@ class FrequencyTable:
         ]
         if not self._at["time"] and self._columns[0].role == "other" and re.search(DATE, self._rows[0][0]):
             self._at["time"] = [0]
+        self._rows = [row for row in self._rows if not self._is_remark(row)]
         self._contents: set[str] = set()
         self._keys = self._at["time"] + self._at["name"]
         self._percent = set(filter(self._is_percent, self._at["damping_ratio"]))
@@ -176,6 +179,11 @@ class FrequencyTable:
             for index, mode in modes.items()
         ]
 
+    def _is_remark(self, row: Row) -> bool:
+        """A row of units, or one that sums up the others."""
+        unit = row[self._at["frequency_hz"][0]].strip("[]() ")
+        return row[0].strip(" :").casefold() in _SUMMARIES or unit.casefold() == "hz"
+
     def _is_percent(self, index: int) -> bool:
         """No structure that is monitored has a fifth of critical damping."""
         values = sorted(filter(isfinite, (_number(row[index]) for row in self._rows[:1000])))
@@ -214,12 +222,9 @@ def _holds_frequencies(headings: Row, rows: Sequence[Row]) -> bool:
             if min(values) < 0 and len({value for value in values if value < 0}) > 1:
                 return False
             found += 1
-        elif (
-            column.role == "other"
-            and not is_long
-            and (swings or Label.parse(column.heading).quantity == "acceleration")
-        ):
-            found -= 1
+        elif column.role == "other" and not is_long:
+            label = Label.parse(column.heading)
+            found -= swings or (label.quantity == "acceleration" and not _LEVELS.intersection(label.words))
         elif column.role == "time" and len(values) > 2 and 0 < values[2] - values[1] < 0.5 and values[1] < 1e4:
             return False  # a record's seconds
     is_headed = not any(isfinite(_number(heading)) for heading in headings)

@@ -259,5 +259,5 @@ class Update:
             run = self._run(*in_order_of_files(self._ledger, self._inputs.files))
             if not run.settled:
                 self._ledger.unsettle()
-            write_state(self._folder, run.head_with(self._baseline), run.settled, run.latest, run.replaced, run.faults)
+            write_state(run, self._folder, self._baseline)
         self._saved = time.monotonic()

@@ -51,7 +51,7 @@ class Monitor:
     episodes: Episodes = field(default_factory=Episodes)
     history: History = field(default_factory=History)
     tally: Tally = field(default_factory=Tally)
-    counts: np.ndarray = field(default_factory=lambda: np.zeros((2, 0), int))  # [2,M] sightings, and those in alert
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # [M] sightings
 
     @classmethod
     def of(cls, baseline: Sequence[Observation], stamps: Sequence[Stamp], asked: Sequence[str]) -> "Monitor":
@@ -87,13 +87,13 @@ class Monitor:
             if kind == "frequency":
                 expected = verdicts.expected
                 self._fill_expected(block, expected, verdicts.std, verdicts.own)
-                self.counts += [np.isfinite(values).sum(0), flags[kind].sum(0)]
+                self.counts += np.isfinite(values).sum(0)
         if self.shapes:
             flags["shape"], changed = raise_shapes(self.shapes, block, self.sensors, self.recent, self.episodes)
+            self.recent.keep_states(self.episodes.every, self.shapes)
             block.fill("shape_alert", changed)
             block.fill("mac", self.shapes.mac(block.shapes))
         self._count_absences(block, expected)
-        self.recent.keep_states(self.episodes.every[-8 * (count + 1) :], self.shapes)
         self.history.chunks.append(block.rows)
         stop = stamps[-1].position + 1
         self.history.list_frequent(max(stop - UNSETTLED, 0), stop, min(3 + stop // 100, 10))
@@ -114,7 +114,7 @@ class Monitor:
         self.history.chunks, self.history.listed = [block.rows], [[key, 0] for key in self.keys]
         self.history.list_frequent(0, len(baseline), min(3, len(baseline) / 2))
         seen = np.isfinite(block.figures[0])
-        self.counts = np.array([seen.sum(0), np.zeros(len(keys), int)])
+        self.counts = seen.sum(0)
         heard, shown = np.array([found != [] for found in sightings]), seen.any(1)
         self.absences = [Absence.of("blind", None, "Blind: no mode was found in {records}", heard, _LEAST_SILENCE)]
         for stamp, foreign in zip(stamps, block.foreign, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -46,11 +47,12 @@ class Recent:
         values = self.latest(name, mode, position, 3 * count if count > 1 else 1)
         return sorted(values, key=lambda value: sign * value)[-count:]
 
-    def keep_states(self, episodes: Sequence[Episode], shapes: ShapeWatch | None) -> None:
+    def keep_states(self, episodes: Sequence[Episode], shapes: ShapeWatch) -> None:
         """Give each young alert of a changed structure the modes as they have been since it began."""
-        for episode in episodes if shapes else ():
+        start = self.stop - self.size
+        for episode in takewhile(lambda one: one.first.position >= start - 2 * SPANS[-1], reversed(episodes)):
             first, last = episode.onset.position, min(episode.last.position, episode.first.position + _PLACING)
-            if shapes and episode.kind in ("frequency", "shape") and last >= self.stop - self.size:
+            if episode.kind in ("frequency", "shape") and last >= start:
                 changes, seen = self.between("frequency", first, last), self.between("shapes", first, last)
                 stds = median_of(self.between("frequency std", first, last))
                 figures = np.array([median_of(changes), stds, np.isfinite(changes).sum(0)])
@@ -73,22 +75,16 @@ def raise_changes(
     flags = np.zeros(values.shape, bool)
     for mode in np.flatnonzero(verdicts.fires.any(0) | episodes.in_alert(kind, values.shape[1])).tolist():
         for record in np.flatnonzero(np.isfinite(values[:, mode])).tolist():
-            stamp, fires, holds = (
-                block.stamps[record],
-                int(verdicts.fires[record, mode]),
-                int(verdicts.holds[record, mode]),
-            )
-            sign = int(np.sign(fires or holds))
+            fires, holds = int(verdicts.fires[record, mode]), int(verdicts.holds[record, mode])
+            stamp, sign = block.stamps[record], int(np.sign(fires or holds))
             known = episodes.find(kind, mode, sign)
             if fires or (holds and known and known.is_firm):
                 span, std = abs(fires or holds), float(verdicts.own_std[record, mode])
                 episode, count = episodes.flag(kind, mode, sign, stamp, span), 1 if known else span
                 changes = recent.furthest(f"own {kind}", mode, stamp.position, sign, count)
                 if verdicts.together[record, mode] or (not known and sign * changes[0] < std):
-                    changes, std = (
-                        recent.furthest(kind, mode, stamp.position, sign, count),
-                        float(verdicts.std[record, mode]),
-                    )
+                    changes = recent.furthest(kind, mode, stamp.position, sign, count)
+                    std = float(verdicts.std[record, mode])
                 if episode.weigh(changes, std, span):
                     episode.detail = remarks[record]
                     found = float(block.figures[0, record, mode])

@@ -1,4 +1,4 @@
-"""`tracking.json`: a line of settings, then a line for each record.
+"""`tracking.json`: a line for each record, between the baseline and the settings.
 
 An addition writes only the file's end. That is first written whole to a journal, so a stop at any moment loses nothing.
 """
@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,27 +17,27 @@ from modalfw.base.errors import InputError
 from modalfw.studies.tracking.observation import Observation
 from modalfw.studies.tracking.storage.settled import INDEX, Settled
 
+if TYPE_CHECKING:
+    from modalfw.studies.tracking.run import Tracking
+
 RUN_FORMAT = 1
 STATE, _JOURNAL = "tracking.json", ".journal"
 
 
-def head_line(**fields: Any) -> str:
-    given = {name: value for name, value in fields.items() if value or name in ("baseline", "settings")}
-    return json.dumps({"run_format": RUN_FORMAT, **given}, allow_nan=False)[:-1] + ', "records": ['
+def head_line(baseline: int | None, covariates: Sequence[str]) -> str:
+    """All but the records that decides their verdicts."""
+    return (
+        json.dumps({"run_format": RUN_FORMAT, "baseline": baseline, "covariates": covariates})[:-1] + ', "records": ['
+    )
 
 
-def write_state(
-    folder: Path,
-    head: str,
-    settled: Settled | None,
-    latest: Sequence[Observation],
-    replaced: Sequence[Observation],
-    faults: Sequence[Mapping[str, Any]],
-) -> np.ndarray:
-    """The file must start with the `settled` records. Returns where each record starts, and the last one ends."""
-    lines = _lines([one.to_dict() for one in latest], bool(settled))
-    text = b"".join([*lines, b'\n], "replaced": [', *_lines([one.to_dict() for one in replaced])])
-    text += b"".join([b'\n], "unreadable": [', *_lines(faults), b"\n]}\n"])
+def write_state(run: "Tracking", folder: Path, baseline: int | None) -> np.ndarray:
+    """The file must start with the run's settled records. Returns where each record starts, and the last one ends."""
+    head, settled = head_line(baseline, run.covariates), run.settled
+    lines = _lines([one.to_dict() for one in run.latest], bool(settled))
+    rest = json.dumps({"settings": run.settings, "geometry": run.drawing}, allow_nan=False)[1:].encode()
+    text = b"".join([*lines, b'\n], "replaced": [', *_lines([one.to_dict() for one in run.replaced])])
+    text += b"".join([b'\n], "unreadable": [', *_lines(run.faults), b"\n], ", rest, b"\n"])
     offsets = settled.offsets if settled else np.array([len(head)])
     if settled:
         with atomic_write(folder / _JOURNAL) as file:
