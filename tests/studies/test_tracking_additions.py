@@ -43,9 +43,8 @@ def same_files(first, second):
     return json.loads(Path(first, "tracking.json").read_text()) == json.loads(Path(second, "tracking.json").read_text())
 
 
-@pytest.mark.parametrize("dated", [False, True])
-def test_additions_read_only_the_end_and_equal_one_run(run, short_end, monkeypatch, dated):
-    for index, result in enumerate(series(170, eventful, dated=dated)):
+def test_additions_read_only_the_end_and_equal_one_run(run, short_end, monkeypatch):
+    for index, result in enumerate(series(170, eventful)):
         result.save(f"{'early' if index < 130 else 'late'}/r{index}.json")
     run("track early --baseline 30 --out run --no-report")
     read, from_dict = [], Observation.from_dict

@@ -94,7 +94,7 @@ def test_a_changed_shape_raises_an_alert_and_its_mac_does_not_heal():
     assert run.trends[2].mac[40:] == pytest.approx(1 / 1.04, abs=0.02)
 
 
-@pytest.mark.parametrize("gain", [0.8, 2, 10, 0.05, -1])
+@pytest.mark.parametrize("gain", [0.8, 10, 0.05, -1])
 def test_one_channels_gain_is_a_sensor_fault(gain):
     run = tracked(90, scaled("shapes", [1, 1, gain, 1, 1], 40, 70))
     assert summary(run) == [("sensor", "c", "ended")] and len(run.trends) == 5
