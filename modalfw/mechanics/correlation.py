@@ -5,7 +5,7 @@ A model knows its frequencies only up to one factor, whose logarithm is the shif
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,10 +46,13 @@ _BEDDING, _OWN_MASS = np.log(0.1), np.log(0.05)  # over EI, and over the members
 
 
 class Tolerance(NamedTuple):
-    """How far a measured mode usually lies from the model's, beyond its own uncertainty."""
+    """How far a measured mode usually lies from the model's, beyond its own uncertainty: for all, or by mode."""
 
-    frequency: float = 0.06  # relative
-    shape: float = 0.08  # 1 - MAC at the sensors
+    frequency: Any = 0.06  # relative
+    shape: Any = 0.08  # 1 - MAC at the sensors
+
+    def of(self, modes: np.ndarray) -> "Tolerance":
+        return Tolerance(*(np.take(one, modes, mode="clip") for one in self))
 
 
 class Pairing(NamedTuple):
@@ -69,13 +72,13 @@ def pair_with(
     solution: Solution, table: ModeTable, tolerance: Tolerance, usual_shift: tuple[float, float] | None = None
 ) -> Pairing:
     """`usual_shift` is the centre and the scale of a prior."""
-    readings = solution.at_sensors[: solution.count]
+    readings, tolerance = solution.at_sensors[: solution.count], tolerance.of(np.arange(solution.count))
     visible = (readings**2).mean(1) * solution.lumps.sum()
     visible /= visible + _FAINT
     shapes = ShapeComparison.of(table.shapes, table.shape_stds, readings, np.zeros_like(readings))
     by_shape = shapes.evidence(tolerance.shape) + np.log(visible + 1e-9) + _PRIOR_ODDS
     gaps = table.log_frequency[:, None] - solution.log_frequency
-    spread = np.hypot(table.frequency_std, tolerance.frequency)[:, None]
+    spread = np.hypot(table.frequency_std[:, None], tolerance.frequency)
 
     shifts = gaps[:3, :5].ravel()  # one of the lowest measured modes is one of the model's lowest
     evidence = frequency_evidence(gaps - shifts[:, None, None], spread) + by_shape
@@ -86,12 +89,24 @@ def pair_with(
     if usual_shift:
         support -= 2 * np.log1p(((shifts - usual_shift[0]) / usual_shift[1]) ** 2 / 3)
     best = support.argmax()
-    measured, modelled = np.array(best_pairs(evidence[best]), int).reshape(-1, 2).T
+    pairs = np.array(best_pairs(evidence[best]), int).reshape(-1, 2)
+    measured, modelled = pairs[:, 0], pairs[:, 1]
     gaps, shift = gaps[measured, modelled], shifts[best]
     for _ in range(3 * bool(len(gaps))):  # Cauchy's location, by reweighting
-        weights = 1 / (spread[measured, 0] ** 2 + (gaps - shift) ** 2)
+        weights = 1 / (spread[measured, modelled] ** 2 + (gaps - shift) ** 2)
         shift = weights @ gaps / weights.sum()
     return Pairing(measured, modelled, shift, gaps - shift, shapes.mismatch[measured, modelled], support[best])
+
+
+def ideal_evidence(table: ModeTable, tolerance: Tolerance) -> np.ndarray:
+    """[M] what each measured mode would give if the model met it exactly. It grows with sensors and with precision."""
+    frequency, shape = (np.median(one) for one in tolerance)
+    by_shape = ShapeComparison.of(table.shapes, table.shape_stds, table.shapes, 0 * table.shape_stds).evidence(shape)
+    return (
+        frequency_evidence(0 * table.frequency_std, np.hypot(table.frequency_std, frequency))
+        + by_shape.diagonal()
+        + _PRIOR_ODDS
+    )
 
 
 def uniform_properties(graph: Graph, sections: np.ndarray) -> np.ndarray:
@@ -114,7 +129,7 @@ def uniform_sections(
     solutions: list[Solution | None] = [None] * len(cases)
     tried: list[tuple[float, np.ndarray]] = []
     for trial in range(trials):
-        drawn = rng.uniform(*_RANGES.T)
+        drawn = rng.uniform(_RANGES[:, 0], _RANGES[:, 1], len(_RANGES))
         if trial >= trials // 2:
             sections = np.where(rng.random(len(drawn)) < 0.3, drawn, tried[trial % 3][1])
         else:

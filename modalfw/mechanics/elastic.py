@@ -20,7 +20,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from modalfw.mechanics.frames import deformations
 from modalfw.mechanics.graph import Graph
-from modalfw.mechanics.nominal import _coupled
+from modalfw.mechanics.nominal import coupled
 
 # The columns of the properties [members, then joints, 7], which are logarithms. A joint's are per length of member.
 AXIAL, TORSION, BENDING, SHEAR, MASS = 0, 1, slice(2, 4), slice(4, 6), 6  # of a member: EA, GJ, EI, GA
@@ -32,7 +32,7 @@ MOST_WORK = 3e7  # of a model that is solved hundreds of times: some 300 joints 
 _SPARE_VECTORS, _COLD_SWEEPS = 4, 7
 _CLOSE = 0.02  # two squared frequencies nearer than this share mix no faster, which keeps the derivative finite
 _SHORTEST = 0.05  # of the typical member: a shorter one is no stiffer
-_NEGLIGIBLE, _DEPENDENT, _RIDGE = 1e-9, 1e-11, 1e-13
+_NEGLIGIBLE, _DEPENDENT, _RIDGES = 1e-9, 1e-11, (1e-14, 1e-11, 1e-8, 1e-4)
 
 
 class Skeleton:
@@ -43,7 +43,7 @@ class Skeleton:
         self.parts = members + joints
         strains = deformations(graph.spans)
         free = ~np.hstack([graph.restrained, np.zeros((joints, 3), bool)])
-        free &= _coupled(strains, free, axes)
+        free &= coupled(strains, free, axes)
         order = reverse_cuthill_mckee(graph.adjacency, symmetric_mode=True)
         self.numbers = np.full(free.shape, -1)  # [J, 6] of the freedoms
         self.numbers[order] = np.where(free[order], free[order].cumsum().reshape(free.shape) - 1, -1)
@@ -96,10 +96,11 @@ class Skeleton:
         masses[self._moving, 0] = np.bincount(self._joints, lumps)[self._joint_of]
         row, place, product = self._band
         band = np.bincount(place, product * rigidities[row], self.size * self.width).reshape(self.size, -1).T
-        band[0] *= 1 + _RIDGE
-        factor, failed = lapack.dpbtrf(band, lower=1, overwrite_ab=1)
-        if failed:
-            raise np.linalg.LinAlgError("the stiffness is singular")
+        for ridge in _RIDGES:  # rounding can undo the weak springs that hold a drawing without supports
+            band[0] *= 1 + ridge
+            factor, failed = lapack.dpbtrf(band, lower=1)
+            if not failed:
+                break
 
         wanted = min(count + _SPARE_VECTORS, len(self._moving))
         vectors = near.vectors[:, :wanted] if near else np.zeros((self.size, 0))
@@ -160,6 +161,15 @@ class Solution:
         spread = patterns[self.skeleton.owners] / self.flexibilities.sum(0)[:, None]
         return (self._influence(modes) @ strains.T * strains.T[modes, None]) @ spread
 
+    def stiffness_over(self, other: "Solution", modes: np.ndarray) -> np.ndarray:
+        """[parts] the energy that these modes' forces would store in the other's parts, over that in these."""
+        skeleton, own = self.skeleton, self.flexibilities.sum(0)
+        forces = (skeleton.rows @ self.vectors[:, modes]) ** 2 @ (1 / self.squares[modes]) / own**2
+        theirs, ours = (
+            np.bincount(skeleton.owners, forces * one, skeleton.parts) for one in (other.flexibilities.sum(0), own)
+        )
+        return (theirs + _NEGLIGIBLE) / (ours + _NEGLIGIBLE)
+
     def _influence(self, modes: np.ndarray) -> np.ndarray:
         """[M, 1 + S, R] the factors on u_j' r."""
         own = self.squares[modes, None]
@@ -176,5 +186,5 @@ def _ritz_pairs(shapes: np.ndarray, loads: np.ndarray, masses: np.ndarray) -> tu
     kept = pivots[:rank] - 1
     shapes = shapes[:, kept] @ (scale[kept, None] * np.triu(lapack.dtrtri(root[:rank, :rank])[0]))
     flexibility, mixes, _ = lapack.dsyevd(shapes.T @ (masses * shapes))
-    flexibility = np.maximum(flexibility[::-1], _RIDGE * flexibility[-1])
+    flexibility = np.maximum(flexibility[::-1], _RIDGES[0] * flexibility[-1])
     return 1 / flexibility, shapes @ (mixes[:, ::-1] / np.sqrt(flexibility))

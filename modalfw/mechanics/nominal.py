@@ -68,7 +68,7 @@ def nominal_models(graph: Graph, observed_axes: np.ndarray, rng: np.random.Gener
         clamped, girth = clamped | (supports(graph.fixed) & (rng.random() < _CLAMPED)), rng.lognormal(0, _GIRTH)
     rows = deformations(graph.spans)
     free = ~np.hstack([graph.fixed, clamped[:, None].repeat(3, 1)])
-    free, stretched = free & _coupled(rows, free, observed_axes), ~graph.restrained & observed_axes
+    free, stretched = free & coupled(rows, free, observed_axes), ~graph.restrained & observed_axes
     moving = np.flatnonzero(free[:, :3] | stretched)
     frame, membrane = (_Assembly(graph, order, own, moving, masses) for own in (free, stretched))
 
@@ -101,7 +101,7 @@ def _masses(graph: Graph, lengths: np.ndarray) -> np.ndarray:
     return np.outer(lumped * (1 + unevenness), _MASS_BY_DIRECTION)
 
 
-def _coupled(rows: np.ndarray, free: np.ndarray, observed: np.ndarray) -> np.ndarray:
+def coupled(rows: np.ndarray, free: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """[6] the translations and rotations that the observed axes can set moving. A plane drawing needs three."""
     moves = ((np.abs(rows.reshape(-1, 2, 6)[:, 0]) > _NEGLIGIBLE) & free.any(0)).astype(float)
     links = moves.T @ moves + np.eye(6) > 0

@@ -4,9 +4,9 @@ The log stiffness changes by a sum of patches, with Gaussian weights x. To first
 frequencies and shapes, each over its standard deviation, are r = A x + e. So r has the covariance C = A V A' + I, and
 the posterior mean of x is V A' C^-1 r. The shift of all frequencies is one more weight.
 
-Damage adds d times one patch, whose column of A is a. The least-squares d is a' C^-1 r / a' C^-1 a, and its size in
-standard deviations is the score. Misfit that the patch leaves unexplained lowers the score, as in Student's test, so
-that one wrongly identified mode does not pass for damage.
+Damage adds d times one patch, whose column of A is a. Its evidence follows from a' C^-1 r and a' C^-1 a. The score
+is the root of what the likeliest patch takes off the cost, -2 ln p. In that cost each mode's misfit follows Student's
+distribution, so that one wrongly identified mode does not pass for damage.
 """
 
 from dataclasses import dataclass
@@ -25,9 +25,10 @@ from modalfw.mechanics.patches import Patches, aligned_positions, at_parts
 _DAMAGE, _DAMAGE_SPREAD = -0.5, 0.5  # the prior of d
 _LOCAL = 0.3  # the largest radius of a patch of damage
 _SUSPECT = 3.0  # from this score, updating allows for damage
+_ELSEWHERE = 0.003  # a suspect structure's chance of damage in any other patch
 _STEPS = 3  # of Gauss-Newton, for a suspect structure
 _MOST_STEP = 1.0  # in a part's log stiffness
-_FREEDOM = 4  # of Student's distribution, which each mode's misfit follows
+_FREEDOMS = np.array([12, 4])  # of Student's distribution, for the misfit of a frequency and of a shape
 _LOOSE = 3  # pairing allows this many tolerances, since damage moves the modes
 _CLOSEST = 0.03  # relative gap in squared frequency, under which modes mix freely
 _STIFFNESSES = np.arange(PROPERTIES) != MASS
@@ -36,15 +37,20 @@ _STIFFNESSES = np.arange(PROPERTIES) != MASS
 class Variability(NamedTuple):
     """How sound structures differ from the model."""
 
-    stiffness: float  # the standard deviation of each patch's weight
+    stiffness: float | np.ndarray  # the standard deviation of each patch's weight
     tolerance: Tolerance  # what the patches leave
     shift: tuple[float, float] | None = None  # the usual shift, and its standard deviation
+
+    @property
+    def loose(self) -> Tolerance:
+        """For pairing, before the stiffness is known."""
+        (frequency, shape), own = self.tolerance, np.median(self.stiffness) / 4
+        return Tolerance(_LOOSE * np.hypot(frequency, own), _LOOSE * shape + own)
 
 
 class Damage(NamedTuple):
     score: float
     odds: np.ndarray  # [Q] the chance that it lies in each patch
-    unexplained: float  # the mean square of the misfits that the likeliest patch leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,7 @@ class Misfit:
 
     residuals: np.ndarray  # [M, 1 + S]
     slopes: np.ndarray  # [M, 1 + S, Q + 1], where the last column is the shift
-    freedoms: np.ndarray  # [M]
+    freedoms: np.ndarray  # [M, 2] of each frequency and shape
 
     @classmethod
     def of(
@@ -66,6 +72,7 @@ class Misfit:
         tolerance: Tolerance,
     ) -> "Misfit":
         """The rows of `table` against those of `expected`, which are the solution's `modes` or stand for them."""
+        tolerance = tolerance.of(modes)
         known = np.isfinite(table.shapes) & np.isfinite(expected.shapes)
         (measured, size), (usual, _), (modelled, reach) = (
             _unit(np.where(known, shapes, 0)) for shapes in (table.shapes, expected.shapes, solution.at_sensors[modes])
@@ -82,30 +89,33 @@ class Misfit:
         )
         stds = np.c_[np.hypot(table.frequency_std, tolerance.frequency), np.sqrt(errors)]
         residuals = np.c_[table.log_frequency - expected.log_frequency, misses]
-        return cls(residuals / stds, slopes / stds[..., None], freedoms)
+        return cls(residuals / stds, slopes / stds[..., None], np.c_[np.ones(len(modes)), freedoms - 1])
 
-    def weights(self, variances: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """The posterior mean of x, for a model that stands at `start`. A mode that fits badly is given less say."""
+    def fitted(self, variances: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float]:
+        """The likeliest x, for a model that stands at `start`, and its cost. A mode that fits badly gets less say."""
         residuals, trust = self.residuals + self.slopes @ start, np.ones((len(self.residuals), 1))
-        for _ in range(2):
-            slopes = (self.slopes * trust[..., None]).reshape(residuals.size, -1)
+        for _ in range(3):
+            slopes = (self.slopes * trust[..., None]).reshape(-1, len(variances))
             weights = _whitened(slopes, variances, (residuals * trust).reshape(-1, 1))[:, 0] @ slopes * variances
-            left = ((residuals - self.slopes @ weights) ** 2).sum(1)
-            trust = np.sqrt(np.minimum((_FREEDOM + self.freedoms) / (_FREEDOM + left), 1))[:, None]
-        return weights
+            left = np.add.reduceat((residuals - self.slopes @ weights) ** 2, [0, 1], axis=1)
+            trust = np.sqrt((_FREEDOMS + self.freedoms) / (_FREEDOMS + left)).repeat([1, residuals.shape[1] - 1], 1)
+        return weights, ((_FREEDOMS + self.freedoms) * np.log1p(left / _FREEDOMS)).sum() + weights**2 @ (1 / variances)
+
+    def pulls(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[Q] a' C^-1 r and a' C^-1 a of each patch."""
+        slopes = self.slopes.reshape(-1, len(variances))
+        whitened = _whitened(slopes, variances, slopes[:, :-1])
+        return self.residuals.ravel() @ whitened, (slopes[:, :-1] * whitened).sum(0)
 
     def damage(self, variances: np.ndarray, local: np.ndarray) -> Damage:
         """The test, over the patches that are `local` [Q]."""
-        residuals, slopes = self.residuals.ravel(), self.slopes.reshape(self.residuals.size, -1)
-        whitened = _whitened(slopes, variances, np.c_[slopes[:, :-1], residuals])
-        pulls, precisions = residuals @ whitened[:, :-1], (slopes[:, :-1] * whitened[:, :-1]).sum(0) + 1e-12
+        pulls, precisions = self.pulls(variances)
         total = precisions + _DAMAGE_SPREAD**-2
-        evidence = ((pulls + _DAMAGE / _DAMAGE_SPREAD**2) ** 2 / total - np.log(total)) / 2
-        evidence = np.where(local, evidence, -np.inf)
-        best, odds = evidence.argmax(), np.exp(evidence - evidence.max())
-        explained = pulls[best] ** 2 / precisions[best]
-        unexplained = (residuals @ whitened[:, -1] - explained) / max(self.freedoms.sum() - 1, 1)
-        return Damage(float(np.sqrt(explained / max(unexplained, 1))), odds / odds.sum(), unexplained)
+        evidence = np.where(local, (pulls + _DAMAGE / _DAMAGE_SPREAD**2) ** 2 / total - np.log(total), -np.inf) / 2
+        odds, start = np.exp(evidence - evidence.max()), np.zeros(len(variances))
+        damaged = variances + (np.arange(len(variances)) == odds.argmax()) * (_DAMAGE**2 + _DAMAGE_SPREAD**2)
+        gain = self.fitted(variances, start)[1] - self.fitted(damaged, start)[1]
+        return Damage(float(np.sqrt(max(gain, 0))), odds / odds.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,31 +135,30 @@ class Updatable:
         """[parts, Q]"""
         return self.patches.at(at_parts(self.graph, aligned_positions(self.graph)))
 
+    @property
+    def local(self) -> np.ndarray:
+        """[Q] the patches in which damage may lie."""
+        return self.patches.radii <= _LOCAL
+
     def changed(self, change: np.ndarray) -> Solution:
         """The modes when the parts' log stiffness changes by [parts]."""
         properties = self.properties + np.outer(change, _STIFFNESSES)
         return self.solution.skeleton.solve(properties, self.solution.count, self.solution, 2)
 
-    def compared(self, solution: Solution, table: ModeTable, usual: Variability) -> tuple[Pairing, Misfit]:
-        """The measured modes against a solution's."""
-        tolerance = usual.tolerance
-        loose = Tolerance(
-            _LOOSE * np.hypot(tolerance.frequency, usual.stiffness / 4), _LOOSE * tolerance.shape + usual.stiffness / 4
-        )
-        pairing = pair_with(solution, table, loose, usual.shift)
+    def misfit(self, solution: Solution, table: ModeTable, pairing: Pairing, usual: Variability) -> Misfit:
         paired, modes = ModeTable(*(column[pairing.measured] for column in table)), pairing.modelled
         shift = usual.shift[0] if usual.shift else pairing.shift
         expected = paired._replace(
             log_frequency=solution.log_frequency[modes] + shift, shapes=solution.at_sensors[modes]
         )
-        return pairing, Misfit.of(solution, modes, paired, expected, self.patterns, tolerance)
+        return Misfit.of(solution, modes, paired, expected, self.patterns, usual.tolerance)
 
     def variances(self, usual: Variability) -> np.ndarray:
         """[Q + 1] the diagonal of V."""
         return np.r_[np.full(len(self.patches.radii), usual.stiffness), usual.shift[1] if usual.shift else 1] ** 2
 
     def damage(self, misfit: Misfit, usual: Variability) -> Damage:
-        return misfit.damage(self.variances(usual), self.patches.radii <= _LOCAL)
+        return misfit.damage(self.variances(usual), self.local)
 
     def place(self, damage: Damage) -> np.ndarray:
         """[3] the middle of the likeliest patch, in the graph's coordinates."""
@@ -166,23 +175,38 @@ class Updated(NamedTuple):
 
 
 def updated(model: Updatable, table: ModeTable, usual: Variability, steps: int = 1) -> Updated | None:
-    """The model nearest to a structure's measured modes, or None if none of them pairs with it."""
+    """The model nearest to a structure's measured modes, or None if none of them pairs with it.
+
+    Damage can move a mode too far to be paired at first, so a broader start is tried where that may have happened.
+    """
+    fit = _updated(model, table, usual, steps, usual.loose)
+    if fit and fit.damage.score < _SUSPECT and fit.pairing.measured[-1] == len(fit.pairing.measured) - 1:
+        return fit
+    broad = Tolerance(*map(np.maximum, usual.loose, Tolerance()))
+    fits = filter(None, (fit, _updated(model, table, usual, steps, broad)))
+    return max(fits, key=lambda one: one.pairing.evidence, default=None)
+
+
+def _updated(model: Updatable, table: ModeTable, usual: Variability, steps: int, first: Tolerance) -> Updated | None:
     solution, variances = model.solution, model.variances(usual)
-    pairing, misfit = model.compared(solution, table, usual)
+    pairing = pair_with(solution, table, first, usual.shift)
     if not len(pairing.measured):
         return None
+    misfit = model.misfit(solution, table, pairing, usual)
     damage = model.damage(misfit, usual)
     if damage.score > _SUSPECT:
-        variances[:-1] += damage.odds * (_DAMAGE**2 + _DAMAGE_SPREAD**2)
+        variances[:-1] += (damage.odds + _ELSEWHERE * model.local) * (_DAMAGE**2 + _DAMAGE_SPREAD**2)
         steps = max(steps, _STEPS)
     weights = np.zeros(len(variances))
-    for _ in range(steps):
-        step = misfit.weights(variances, np.r_[weights[:-1], 0]) - weights
+    for left in reversed(range(steps)):
+        step = misfit.fitted(variances, np.r_[weights[:-1], 0])[0] - weights
         weights += step / max(np.abs(model.patterns @ step[:-1]).max() / _MOST_STEP, 1)
         solution = model.changed(model.patterns @ weights[:-1])
-        pairing, misfit = model.compared(solution, table, usual)
+        pairing = pair_with(solution, table, first if left else usual.loose, usual.shift)
         if not len(pairing.measured):
             return None
+        if left:
+            misfit = model.misfit(solution, table, pairing, usual)
     return Updated(solution, pairing, damage, model.patterns @ weights[:-1])
 
 
