@@ -94,7 +94,7 @@ def certainty(every: list[Case], method: str) -> None:
     groups = {kind: kinds == kind for kind in dict.fromkeys(kinds)}
     groups |= {f"{low} to {high}": (low < stated) & (stated <= high) for low, high in pairwise(RANGES)}
     groups |= {"true MAC under 0.6": true < 0.6, "true MAC over 0.95": true > 0.95, "all": true >= 0}
-    print(f"\n| {method} | Modes | Reach their least MAC % | Median MAC | Doubted % |")
+    print(f"\n| {method} | Modes | Reach their least MAC % | Median MAC | Warned of % |")
     for name, own in groups.items():
         reached, doubted = 100 * np.mean(true[own] >= stated[own]), 100 * np.mean(stated[own] < POOR_MAC)
         print(f"| {name} | {own.sum()} | {reached:.0f} | {np.median(true[own]):.4f} | {doubted:.1f} |")

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from modalfw.data.result import Result as Result
     from modalfw.data.result_json import result_schema as result_schema
     from modalfw.data.signals import Signals as Signals
+    from modalfw.fleet.index import write_index as write_index
     from modalfw.hookspecs import hookimpl as hookimpl
     from modalfw.io.dgl import from_dgl as from_dgl
     from modalfw.io.dgl import to_dgl as to_dgl
@@ -35,8 +36,13 @@ if TYPE_CHECKING:
     from modalfw.registry import register as register
     from modalfw.stages import Cleaned as Cleaned
     from modalfw.stages import Decomposition as Decomposition
+    from modalfw.stages import Member as Member
     from modalfw.stages import Setup as Setup
+    from modalfw.studies.comparison import Comparison as Comparison
+    from modalfw.studies.comparison import compare as compare
     from modalfw.studies.merging import merge as merge
+    from modalfw.studies.placement import Placement as Placement
+    from modalfw.studies.placement import place as place
     from modalfw.studies.streaming import Stream as Stream
     from modalfw.studies.tracking import Tracking as Tracking
     from modalfw.studies.tracking import track as track
@@ -53,14 +59,17 @@ _EXPORTS = {
     "data.result": ("Result",),
     "data.result_json": ("result_schema",),
     "data.signals": ("Signals",),
+    "fleet.index": ("write_index",),
     "hookspecs": ("hookimpl",),
     "io.dgl": ("from_dgl", "to_dgl"),
     "io.read": ("read",),
     "io.windows": ("read_windows",),
     "pipeline.engine": ("Engine", "identify"),
     "registry": ("register",),
-    "stages": ("Cleaned", "Decomposition", "Setup"),
+    "stages": ("Cleaned", "Decomposition", "Member", "Setup"),
+    "studies.comparison": ("Comparison", "compare"),
     "studies.merging": ("merge",),
+    "studies.placement": ("Placement", "place"),
     "studies.streaming": ("Stream",),
     "studies.tracking": ("Tracking", "track"),
 }

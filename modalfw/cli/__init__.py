@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from modalfw import __version__
-from modalfw.cli import demo, fit, identify, merge, plugins, profile, results, score, simulate, track
+from modalfw.cli import compare, demo, fit, identify, merge, place, plugins, profile, results, score, simulate, track
 from modalfw.cli.output import EXPECTED_ERRORS, UNUSABLE, complain, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -22,7 +22,15 @@ for command in (
     profile.profile,
 ):
     app.command()(command)
-for later_step in (merge.merge, track.track, results.report, results.review, results.export):
+for later_step in (
+    merge.merge,
+    track.track,
+    compare.compare,
+    place.place,
+    results.report,
+    results.review,
+    results.export,
+):
     app.command()(later_step)
 
 

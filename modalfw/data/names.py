@@ -29,7 +29,7 @@ def are_unnamed(channels: Sequence[str]) -> bool:
     return list(channels) in (default_names(len(channels)), [str(column) for column in range(len(channels))])
 
 
-def place_name(node: int, direction: np.ndarray) -> str:
+def place_name(node: int | str, direction: np.ndarray) -> str:
     """Such as `node 12 -y`."""
     axis = int(np.abs(direction).argmax())
     if abs(direction[axis]) > 0.9999:

@@ -1,5 +1,6 @@
-"""A mode's shape on all nodes, how sure it is, and the doubt that a poor one earns."""
+"""A mode's shape on all nodes, how sure it is, and the warning that a poor one earns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,6 @@ from modalfw.pipeline.guards import checked_fields
 from modalfw.stages import ShapeEncoder
 
 POOR_MAC = 0.25  # tuned: under this `least_mac`, the true MAC is more often under 0.8 than not
-_DOUBT = "its shape between the sensors is a guess"
 
 
 def encoded(
@@ -27,15 +27,16 @@ def encoded(
 
 
 def with_shape(mode: Mode, shape: np.ndarray | None, least_mac: float | None) -> Mode:
-    """With a largest entry of +1. A doubt about an earlier shape goes with that shape."""
-    doubts = other_doubts(mode)
-    if least_mac is not None and least_mac < POOR_MAC:
-        doubts += (_DOUBT,)
+    """With a largest entry of +1."""
     if shape is not None:
         shape = shape / (shape.flat[np.abs(shape).argmax()] or 1.0)
-    return replace(mode, shape=shape, least_mac=least_mac, doubts=doubts)
+    return replace(mode, shape=shape, least_mac=least_mac)
 
 
-def other_doubts(mode: Mode) -> tuple[str, ...]:
-    """Those that are not about the shape between the sensors."""
-    return tuple(doubt for doubt in mode.doubts if doubt != _DOUBT)
+def guessed_shapes(modes: Sequence[Mode]) -> tuple[str, ...]:
+    """A warning, and no doubt: the modes themselves are no less sure."""
+    poor = [f"{mode.frequency_hz:.4g}" for mode in modes if mode.least_mac is not None and mode.least_mac < POOR_MAC]
+    warning = (
+        f"Between the sensors, the shape at {', '.join(poor)} Hz is a guess; `modalfw place` suggests more sensors."
+    )
+    return (warning,) if poor else ()

@@ -5,6 +5,7 @@ import numpy as np
 from modalfw.data.geometry import Geometry
 from modalfw.data.mode import mac
 from modalfw.pipeline.guards import checked_fields
+from modalfw.pipeline.shapes import encoded
 from modalfw.stages import Imputer, ShapeEncoder
 from modalfw.testing.contract import Contract, require
 from modalfw.testing.samples import SHAPES, beam_geometry, beam_modes
@@ -65,7 +66,7 @@ def _encoded(encoder: ShapeEncoder, geometry: Geometry, imputed: np.ndarray = SH
     """Shapes [3, N, 3], from an imputer that is given as perfect."""
     given = imputed.copy()
     modes = beam_modes(beam_geometry().pick(np.arange(len(geometry.sensor_nodes))))
-    shapes = checked_fields(encoder.encode(geometry, modes, given), len(modes), geometry)
+    shapes = encoded(encoder, geometry, modes, given)[0]
     require(np.array_equal(given, imputed), "it changed the imputed shapes")
     return shapes
 

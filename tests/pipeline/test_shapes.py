@@ -1,4 +1,4 @@
-"""How sure the shapes on all nodes are, and the doubt that a poor one earns."""
+"""How sure the shapes on all nodes are, and the warning that a poor one earns."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import pytest
 
 from helpers.drawings import beam, sines
 from modalfw import Engine, Mode, PluginError, Result, mac, merge
+from modalfw.pipeline.shapes import guessed_shapes
 from modalfw.testing.samples import SHAPES, beam_record
 
 
@@ -28,13 +29,13 @@ def test_a_sound_layout_gives_sure_shapes_that_are_stored(engine):
         assert not mode.doubts
 
 
-def test_too_few_sensors_earn_a_doubt_once_and_better_ones_lift_it(engine):
+def test_too_few_sensors_earn_a_warning_and_no_doubt(engine):
     few, spread = beam(sensors=(10, 20)), beam(sensors=(3, 7, 12, 18, 23, 27))  # the few lie where mode 3 stands still
     first = engine.expand(few, modes_at(few, ("faint",)))
     assert first[2].least_mac < 0.25
-    assert first[2].doubts == ("faint", "its shape between the sensors is a guess")
-    assert engine.expand(few, first)[2].doubts == first[2].doubts
-    assert engine.expand(spread, modes_at(spread, first[2].doubts))[2].doubts == ("faint",)
+    assert first[2].doubts == ("faint",)
+    assert "the shape at 9 Hz is a guess" in guessed_shapes(first[2:3])[0]
+    assert not guessed_shapes(engine.expand(spread, modes_at(spread)))
 
 
 def test_a_merged_shape_is_surer_than_its_setups(engine):

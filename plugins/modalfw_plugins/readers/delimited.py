@@ -1,9 +1,9 @@
 """CSV and other delimited text: one row a sample, one column a channel."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from modalfw import InputError
 from modalfw.io import check_size
 from modalfw.tables import Wanted, table_arguments
 from modalfw_plugins.readers.base import PickingReader
-from modalfw_plugins.readers.cells import EMPTY_CELLS, is_number
+from modalfw_plugins.readers.cells import EMPTY_CELLS, cells_of, is_number
 from modalfw_plugins.readers.headings import rate_in, start_in
-from modalfw_plugins.readers.layout import Layout, find_layout
+from modalfw_plugins.readers.layout import Layout, delimiter_of, find_layout
 from modalfw_plugins.readers.splitting import Pieces
 from modalfw_plugins.readers.text import TextFile
 
@@ -44,6 +44,31 @@ class DelimitedReader(PickingReader):
 
     def read(self, path: Path) -> dict[str, Any]:
         return text_arguments(path, self.wanted)
+
+    def cells(self, path: Path) -> Iterator[pa.Table]:
+        file, delimiter = TextFile(path), ""
+        for block in file.blocks():
+            check_size(file.size / _USUAL_VALUE)
+            delimiter = delimiter or delimiter_of(block.split("\n"))
+            yield _cells(block.replace("\u2212", "-"), delimiter)
+
+
+def _cells(block: str, delimiter: str) -> pa.Table:
+    import pyarrow.compute as pc
+
+    try:
+        text = _single_spaced(block.encode()) if delimiter == " " else block.encode()
+        names = [f"f{index}" for index in range(len(cells_of(block.partition("\n")[0], delimiter)) or 1)]
+        as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1)
+        table = csv.read_csv(pa.BufferReader(text), reading, csv.ParseOptions(delimiter=delimiter), as_text)
+        padded = any(blank in block for blank in " \t\xa0" if blank != delimiter)
+        columns = list(map(pc.utf8_trim_whitespace, table.columns)) if padded else table.columns
+    except pa.ArrowInvalid:  # rows differ in length
+        rows = [cells_of(line, delimiter) for line in block.split("\n")]
+        columns = [pa.array(column, pa.string()) for column in zip_longest(*rows, fillvalue="")]
+    table = pa.table({f"f{index}": column for index, column in enumerate(columns)})
+    return table.filter(pc.not_equal(pc.binary_join_element_wise(*columns, ""), "")) if columns else table
 
 
 def text_arguments(path: Path, wanted: Wanted) -> dict[str, Any]:

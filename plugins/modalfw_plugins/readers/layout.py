@@ -81,7 +81,7 @@ def _layout_of(lines: list[str], goes_on: bool) -> Layout:
     if any(len(line) > _WIDEST_ROW and line.count(".") > _WIDEST_ROW / 64 for line in lines[:9]):
         raise InputError("Its rows are far too long to be samples; transpose it, to one row a sample.")
     lines = [line[:_WIDEST_ROW] for line in lines]
-    delimiter = _delimiter(lines)
+    delimiter = delimiter_of(lines)
     rows = [cells_of(line, delimiter) for line in lines]
     width, samples = _commonest_rows(rows)
     if not samples:
@@ -117,7 +117,7 @@ def _commonest_rows(rows: list[Row]) -> tuple[int, list[Row]]:
     return width, [row for row in rows if len(row) == width]
 
 
-def _delimiter(lines: list[str]) -> str:
+def delimiter_of(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()]
     last = filled[-50:]
     for delimiter in _DELIMITERS:
