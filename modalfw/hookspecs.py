@@ -70,7 +70,18 @@ class Hooks:
 
         `encode(geometry, modes, imputed)` takes the imputer's spread of the sensor shapes [M,N,3] and returns real
         shapes [M,N,3] of any scale. An encoder that shares a network with its decomposer finds that network's
-        output in `Mode.shape`. It may follow `modalfw.learning.Trainable`.
+        output in `Mode.shape`. It may follow `modalfw.learning.Trainable`, and `modalfw.stages.ShapeInferrer` to give
+        each mode its `least_mac`.
+        """
+
+    @hookspec
+    def modalfw_populations(self) -> "Mapping[str, Factory] | None":
+        """Population stages, which learn what many records share. They run only with a model that `fit` wrote.
+
+        `learn(members, workshop)` gets every `Member`, each identified alone, and returns named arrays for the model
+        folder. `modalfw.weights.load_arrays` reads them when the stage starts again. `revise(member)` runs after the
+        estimator, and returns a `Decomposition` whose modes have their `population_mode`, and a `Membership` or None.
+        `modalfw.stages.Population` lists the optional methods.
         """
 
     @hookspec

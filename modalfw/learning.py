@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, cast, runtime_checkable
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from modalfw.data.geometry import Geometry
+from modalfw.data.mode import Mode
 from modalfw.data.signals import Signals
 from modalfw.stages import Decomposition
 
-__all__ = ["Example", "Loss", "Prediction", "Trainable", "padded_batch"]
+__all__ = ["Example", "Loss", "Prediction", "Trainable", "Workshop", "padded_batch"]
 
 Example = dict[str, Tensor]
 
@@ -85,6 +86,15 @@ class Trainable(Protocol):
 
     def predict(self, examples: Sequence[Example]) -> Prediction:
         """Run the network on a batch, on the network's device."""
+
+
+class Workshop(NamedTuple):
+    """What `fit` lends a population stage while it learns."""
+
+    loss: Loss  # the weighted sum of the stage's loss plugins
+    rng: np.random.Generator
+    find_modes: Callable[[Signals], Decomposition]  # the engine's decomposer and estimator
+    expand: Callable[[Geometry, tuple[Mode, ...]], tuple[Mode, ...]]  # its imputer and shape encoder
 
 
 def padded_batch(examples: Sequence[Example], device: torch.device) -> dict[str, Tensor]:

@@ -30,6 +30,7 @@ HOOKS = {
     "estimator": "modalfw_estimators",
     "imputer": "modalfw_imputers",
     "shape-encoder": "modalfw_shape_encoders",
+    "population": "modalfw_populations",
     "loss": "modalfw_losses",
     "preset": "modalfw_presets",
 }
@@ -40,6 +41,7 @@ _METHODS = {
     "estimator": "estimate",
     "imputer": "impute",
     "shape-encoder": "encode",
+    "population": "revise",
     "loss": "__call__",
     "preset": "settings",
 }

@@ -1,18 +1,22 @@
 """The plain objects that plugins provide, and what passes between them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from modalfw.base.options import WatchedOptions, parsed
 from modalfw.data.geometry import Geometry
+from modalfw.data.membership import Membership
 from modalfw.data.mode import Mode, Rejected
 from modalfw.data.record import Record
 from modalfw.data.signals import MIN_SAMPLES, Signals
 from modalfw.registry import Registry, installed_plugins
+
+if TYPE_CHECKING:
+    from modalfw.learning import Workshop
 
 __all__ = [
     "MIN_SAMPLES",
@@ -21,10 +25,14 @@ __all__ = [
     "Estimator",
     "Factory",
     "Imputer",
+    "Lesson",
+    "Population",
     "Reader",
     "ShapeEncoder",
+    "ShapeInferrer",
     "Splitter",
     "Stabilisation",
+    "Tabular",
 ]
 
 
@@ -64,6 +72,16 @@ class Decomposition:
     stabilisation: Stabilisation | None = None  # from a method that tries many model orders; never stored
 
 
+@dataclass(frozen=True)
+class Member:
+    """A record of a population, with what the decomposer and the estimator found in it alone."""
+
+    name: str
+    channels: tuple[str, ...]  # the names of the signals
+    signals: Signals
+    found: Decomposition
+
+
 @runtime_checkable
 class Cleaner(Protocol):
     def clean(self, record: Record) -> Cleaned:
@@ -94,6 +112,40 @@ class ShapeEncoder(Protocol):
         """Shapes on all nodes [M,N,3], of any scale. `imputed` [M,N,3] is the imputer's spread of the sensor shapes."""
 
 
+class Lesson(NamedTuple):
+    """What a population stage has learnt of one design, for the page that `fit` writes."""
+
+    notes: tuple[str, ...] = ()
+    geometry: Geometry | None = None  # of a typical member
+    stiffness: np.ndarray | None = None  # [N] at its nodes, over the median
+    modes: tuple[Mode, ...] = ()  # each with its `shape` and its `population_mode`
+
+
+@runtime_checkable
+class Population(Protocol):
+    """It may also have:
+
+    - `loss_weights`, by the name of the loss plugin, which make up `Workshop.loss`
+    - `expand(geometry, modes)`: `{index: (shape [N,3], least_mac)}` for the modes that it knows better than the encoder
+    - `expected_modes(geometry)`: the modes of a member that has not been measured, each with its `shape`
+    - `lessons()`: a `Lesson` for each design
+    """
+
+    def learn(self, members: Sequence[Member], workshop: "Workshop") -> Mapping[str, np.ndarray]:
+        """What is to be stored. Indexing `members` reads signals from disk, so hold on to few of them."""
+
+    def revise(self, member: Member) -> tuple[Decomposition, Membership | None]:
+        """The record's modes in the population's light. A structure of another kind keeps its own, and gets None."""
+
+
+@runtime_checkable
+class ShapeInferrer(Protocol):
+    """A shape encoder that says how sure it is. The engine then calls this in place of `encode`."""
+
+    def infer(self, geometry: Geometry, modes: tuple[Mode, ...], imputed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The shapes as from `encode`, and the MAC [M] with the true ones that they reach in nine cases of ten."""
+
+
 @runtime_checkable
 class Reader(Protocol):
     def read(self, path: Path) -> dict[str, Any]:
@@ -106,6 +158,14 @@ class Splitter(Protocol):
 
     def split(self, path: Path, rows: int) -> Iterator[tuple[int, bytes]]:
         """The file as smaller files of its format, each after its number of samples: `rows`, or fewer in the last."""
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    """A reader whose files may hold other tables than samples, such as modes."""
+
+    def cells(self, path: Path) -> Iterator[Any]:
+        """The rows that hold anything, in blocks: Arrow tables of stripped text, whose columns are `f0`, `f1`, ..."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`modalfw fit`: train the learned stages on a user's records."""
+"""`modalfw fit`: learn from a user's records."""
 
 import io
 import os
@@ -12,7 +12,7 @@ import typer
 
 from modalfw.base.errors import InputError
 from modalfw.cli import options as shared
-from modalfw.cli.output import finish, say, warn
+from modalfw.cli.output import counted, finish, say, warn
 from modalfw.cli.processes import MEETING, run_together
 from modalfw.cli.progress import progress_bars
 from modalfw.report.replacing import check_replaceable
@@ -20,8 +20,11 @@ from modalfw.report.replacing import check_replaceable
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
+    from modalfw.report.population import Census
     from modalfw.training import History, Progress
     from modalfw.training.progress import Listener
+
+_NAMED = 10
 
 
 def fit(
@@ -30,13 +33,13 @@ def fit(
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="Other defaults for all that follows, such as paper.")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="Default: 30.")] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Also fine-tune the networks, for so many.")] = None,
     seed: shared.Seed = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
     from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Start from random weights.")] = False,
     stage: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="decomposer or shape-encoder; default: both.")
+        list[str] | None, typer.Option(metavar="KIND", help="population, decomposer or shape-encoder.")
     ] = None,
     validation_share: Annotated[float | None, typer.Option(metavar="X", help="Of the records. Default: 0.2.")] = None,
     batch_size: Annotated[int | None, typer.Option(metavar="N", help="Default: 16.")] = None,
@@ -58,13 +61,16 @@ def fit(
     decomposer: shared.DecomposerName = None,
     estimator: shared.EstimatorName = None,
     shape_encoder: shared.ShapeEncoderName = None,
+    population: Annotated[str | None, typer.Option(metavar="NAME", help="Default: shared-modes.")] = None,
     model: shared.ModelFolder = None,
     device: shared.Device = "cpu",
     option: shared.PluginOptions = None,
     threads: shared.Threads = None,
     processes: Annotated[int, typer.Option(min=1, metavar="N", help="Train on N processes of this machine.")] = 1,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
-    """Fine-tune or train the networks on records, without labels."""
+    """Learn what a population of records shares, or train the networks on them, without labels."""
     arguments = dict(locals())
     check_replaceable(out / "model.json", "model")
     size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
@@ -77,13 +83,14 @@ def fit(
     from modalfw import training
     from modalfw.base.threads import limited_threads
     from modalfw.cli.inputs import Inputs
+    from modalfw.training.plan import planned, with_population
     from modalfw.training.presets import resolve
 
     options = shared.plugin_options(option)
     settings = {
         "epochs": epochs,
         "seed": seed,
-        "from_scratch": from_scratch,
+        "from_scratch": from_scratch or None,
         "validation_share": validation_share,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
@@ -94,6 +101,7 @@ def fit(
         "decomposer": decomposer,
         "estimator": estimator,
         "shape_encoder": shape_encoder,
+        "population": population,
         "options": options,
     }
     plugins, schedule = resolve(preset, {key: value for key, value in settings.items() if value is not None})
@@ -101,25 +109,31 @@ def fit(
         inputs = Inputs(paths, fs, geometry, options, channels, ground)
         if not inputs.files:
             finish(0, len(inputs.failed))
-        engine = shared.start_engine(plugins.pop("options", {}), **plugins, model=model, device=device)
+        cluster = shared.cluster(workers, scheduler, len(inputs))
+        plugins = with_population(plugins | {"model": model}, stage, preset)
+        engine = shared.start_engine(plugins.pop("options", {}), **plugins, device=device)
         with limited_threads(threads or 1), _progress_bars() as listener:
             fitted = training.fit(
                 inputs,
                 out,
                 engine=engine,
-                stages=stage or None,
+                stages=stage or (list(planned(engine, None, schedule)) if preset else None),
                 resume=resume,
                 overwrite=overwrite,
                 progress=listener,
                 on_error=lambda record, error: inputs.fail(Path(record.name), error),
                 distributed=size > 1,
+                mapper=cluster.map if cluster else map,
                 **schedule,
             )
         for reason in fitted.untrained.values():
             warn(f"{reason} It keeps its weights.")
-        say(*(f"{kind} {engine.names[kind]}: {_outcome(history)}" for kind, history in fitted.histories.items()))
+        trained = {kind: history for kind, history in fitted.histories.items() if kind not in fitted.untrained}
+        say(*(f"{kind} {engine.names[kind]}: {_outcome(history)}" for kind, history in trained.items()))
+        if fitted.census:
+            _tell(fitted.census, out, asked=not fitted.histories)
         say(f"Wrote the model to {out}; use it with `modalfw identify --model {out}`.")
-        finish(len(fitted.histories), len(inputs.failed) if leads else 0)
+        finish(1, len(inputs.failed) if leads else 0)
 
 
 @contextmanager
@@ -142,6 +156,25 @@ def _loss_weight(text: str) -> tuple[str, float]:
         return name, float(weight)
     except ValueError:
         raise InputError(f"--loss takes NAME=WEIGHT, such as reconstruction=10, not {text!r}.") from None
+
+
+def _tell(census: "Census", out: Path, asked: bool) -> None:
+    from modalfw.report.population import PAGE
+
+    members = census.ranking
+    if not members:
+        if asked:
+            warn(
+                "These records have nothing in common that could be learnt, so the model changes no result. It takes "
+                "five records of one structure, or of one design with drawings. --epochs fine-tunes the networks."
+            )
+        return
+    unusual = [(name, member.place) for name, member in members if member.unusual]
+    designs = counted(len({member.design for _, member in members}), "design")
+    say(f"{len(members)} of {counted(len(census.entries), 'record')} are members of {designs}; {len(unusual)} unusual.")
+    for name, place in unusual[:_NAMED]:
+        say(f"  {name}" + (f", most likely at ({', '.join(f'{one:.1f}' for one in place)}) m" if place else ""))
+    say(f"What was learnt is in {out / PAGE}.")
 
 
 def _outcome(history: "History") -> str:

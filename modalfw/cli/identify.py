@@ -16,7 +16,7 @@ from modalfw.report.outputs import RESPONSES, output_kinds
 if TYPE_CHECKING:
     from modalfw.cli.inputs import Inputs
     from modalfw.fleet.job import Outcome
-    from modalfw.fleet.run import Run, Runner
+    from modalfw.fleet.run import Run
 
 _MOST_SHOWN = 10  # records; a larger run shows its progress in place of their tables
 
@@ -42,8 +42,8 @@ def identify(
     report: Report = False,
     export: Exports = None,
     threads: shared.Threads = None,
-    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Run on N processes of this machine.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
     redo: Annotated[bool, typer.Option("--redo", help="Also redo the records whose results still hold.")] = False,
 ) -> None:
     """Find the modes in each record."""
@@ -52,14 +52,14 @@ def identify(
     from modalfw.cli.series import in_natural_order
     from modalfw.fleet.job import Job
     from modalfw.fleet.output_names import Input
-    from modalfw.fleet.run import Run
+    from modalfw.fleet.run import Run, one_by_one
 
     options, outputs = shared.plugin_options(option), output_kinds(report, export)
     inputs = Inputs(paths, fs, geometry, options, channels, ground)
     if not inputs.files or (join and inputs.failed):
         finish(0, len(inputs.failed))
     records = [Input.joined(in_natural_order(inputs.files))] if join else [Input(file, [file]) for file in inputs.files]
-    runner = _runner(workers, scheduler, len(records))
+    runner = shared.cluster(workers, scheduler, len(records)) or one_by_one
     engine = shared.start_engine(
         options,
         cleaner=cleaner,
@@ -122,17 +122,3 @@ class _Narrator:
             summary, index = overviews
             warnings = f", with the warnings of {counted(self._warned, 'record')}" if self._warned else ""
             say(f"The summary is {summary}{warnings}.", *attention_lines(self._run.entries, index))
-
-
-def _runner(workers: int | None, scheduler: str | None, records: int) -> "Runner":
-    from modalfw.fleet.run import one_by_one
-
-    if workers is None and scheduler is None:
-        return one_by_one
-    if workers and scheduler:
-        raise InputError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
-    if not (workers or scheduler):
-        raise InputError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
-    from modalfw.fleet.cluster import OnCluster
-
-    return OnCluster(workers, scheduler, records, warn)

@@ -10,6 +10,7 @@ from modalfw.base.errors import InputError
 from modalfw.cli.output import warn
 
 if TYPE_CHECKING:
+    from modalfw.fleet.cluster import OnCluster
     from modalfw.pipeline.engine import Engine
 
 InputPaths = Annotated[
@@ -33,13 +34,15 @@ DecomposerName = Annotated[str | None, typer.Option(metavar="NAME", help="Defaul
 EstimatorName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: likelihood.")]
 ShapeEncoderName = Annotated[str | None, typer.Option(metavar="NAME", help="Default: graphsage.")]
 ModelFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Weights from `modalfw fit`, in place of the shipped ones.")
+    Path | None, typer.Option(metavar="DIR", help="What `modalfw fit` has learnt from your records.")
 ]
 Device = Annotated[str, typer.Option(metavar="D", help="A torch device, such as cuda.")]
 PluginOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="NAME.KEY=VALUE", help="A plugin's setting; may be repeated.")
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same outcome.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Identify on N processes of this machine.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Identify on this Dask cluster.")]
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="CPU threads; by default few, unless records are large.")
 ]
@@ -75,3 +78,15 @@ def start_engine(options: dict[str, dict[str, Any]], **settings: Any) -> "Engine
     for problem in engine.registry.problems:
         warn(problem)
     return engine
+
+
+def cluster(workers: int | None, scheduler: str | None, records: int) -> "OnCluster | None":
+    if workers is None and scheduler is None:
+        return None
+    if workers and scheduler:
+        raise InputError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
+    if not (workers or scheduler):
+        raise InputError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
+    from modalfw.fleet.cluster import OnCluster
+
+    return OnCluster(workers, scheduler, records, warn)

@@ -14,8 +14,13 @@ def simulate(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the records; their true modes go in DIR/truth.")
     ],
-    count: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many records. Default: 10.")] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Default: 10 records, or 100 of a population.")
+    ] = None,
     preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's 100 trusses instead.")] = None,
+    population: Annotated[
+        str | None, typer.Option(metavar="KIND", help="siblings (of one design) or glimpses (of one structure).")
+    ] = None,
     seed: shared.Seed = 0,
     structure: Annotated[
         str | None, typer.Option(metavar="KIND", help="Such as truss, frame, beam, tower or plate.")
@@ -50,11 +55,16 @@ def simulate(
         raise InputError(f"There is no preset {preset!r} to simulate; the only one is paper.")
     if preset and any(value is not None for value in settings.values()):
         raise InputError("--preset paper fixes the structure, its load and the logger; give no setting of those.")
-    count = count or (simulation.paper_trusses.COUNT if preset else 10)
+    if population and (preset or settings.pop("trouble") or sensors == "dense"):
+        raise InputError("--population takes no --preset, no --trouble and no dense sensors.")
+    count = count or (simulation.paper_trusses.COUNT if preset else 100 if population else 10)
     with limited_threads(1):
         for index in range(count):
-            own = seed, index
-            record, truth = simulation.paper_truss(own) if preset else simulation.simulate(own, **settings)
+            if population:
+                record, truth = simulation.simulate_member(seed, index, population, **settings)
+            else:
+                own = seed, index
+                record, truth = simulation.paper_truss(own) if preset else simulation.simulate(own, **settings)
             path = make_folder(out) / f"{record.name}.npz"
             for taken in () if overwrite else filter(Path.exists, (path, out / "truth" / path.name)):
                 raise InputError(f"{taken} exists; use --overwrite, another --seed or another folder.")

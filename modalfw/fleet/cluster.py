@@ -3,15 +3,18 @@
 import logging
 import pickle
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from modalfw.base.errors import ClusterError, InputError, ModalError, describe
+from modalfw.base.threads import limited_threads
 from modalfw.fleet.batches import Batches, run_batch
 from modalfw.fleet.job import Job, Outcome, Task
 
@@ -63,6 +66,27 @@ class OnCluster:
             with self._client() as client:
                 yield from _outcomes(client, packed, batches, _Capacity(client, self.warn))
 
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """As the built-in `map`. Only two items for each of the workers' threads are out at a time."""
+        packed, running = pickle.dumps(function), deque[Future]()
+        with self._client() as client:
+            executor, capacity = client.get_executor(pure=False), _Capacity(client, self.warn)
+
+            def finished(most: int) -> Iterator[Any]:
+                while len(running) > most:
+                    if not wait([running[0]], timeout=1).done:
+                        capacity.slots()  # gives up on a cluster without workers
+                        continue
+                    with _cluster_faults():
+                        outcome = running.popleft().result()
+                    yield outcome
+
+            for item in items:
+                with _cluster_faults():
+                    running.append(executor.submit(_call, packed, item))
+                yield from finished(2 * capacity.slots())
+            yield from finished(0)
+
     @contextmanager
     def _client(self) -> Iterator["Client"]:
         import dask.config
@@ -92,6 +116,15 @@ class OnCluster:
                 what = f"reach a Dask scheduler at {self.scheduler}" if self.scheduler else "start the workers"
                 raise ClusterError(f"Cannot {what}: {describe(error)[:200]}") from error
             yield client
+
+
+def _call(packed: bytes, item: Any) -> Any:
+    function = _unpacked(packed)
+    with limited_threads(1):
+        return function(item)
+
+
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
 def _outcomes(client: "Client", packed_job: bytes, batches: Batches, capacity: "_Capacity") -> Iterator[Outcome]:

@@ -1,4 +1,4 @@
-"""The pipeline: clean, decompose, estimate, impute, encode."""
+"""The pipeline: clean, decompose, estimate, revise by a population, impute, encode."""
 
 import json
 import os
@@ -28,6 +28,8 @@ from modalfw.pipeline.findings import distinct, on_all_channels, screened, sprea
 from modalfw.pipeline.ground import with_ground_apart
 from modalfw.pipeline.guards import checked_cleaned, checked_decomposition, checked_fields
 from modalfw.pipeline.model_folder import load_choices, merged_options
+from modalfw.pipeline.population import known_shapes, member_of, revised
+from modalfw.pipeline.shapes import encoded, guessed_shapes, with_shape
 from modalfw.pipeline.started_stages import StageSet
 from modalfw.registry import Registry, blamed, installed_plugins
 from modalfw.stages import Cleaned, Decomposition, Setup
@@ -52,7 +54,7 @@ class Engine:
     `band` keeps only the modes between two frequencies in Hz. `model` is a folder written by `modalfw fit`.
     `options` holds settings for each plugin by its name, such as `{"ssi": {"block_rows": 40}}`.
     A plugin or option that is not given is the one that the model was trained with, or else the default:
-    standard, feature-propagation, set-transformer, likelihood and graphsage.
+    standard, feature-propagation, set-transformer, likelihood and graphsage. Only a model brings a `population` stage.
     With `lazy`, a built-in stage that has no options and no model starts only when a record needs it.
 
     Threads may share an engine, and it can be pickled for worker processes.
@@ -66,6 +68,7 @@ class Engine:
         decomposer: str | None = None,
         estimator: str | None = None,
         shape_encoder: str | None = None,
+        population: str | None = None,
         band: tuple[float, float] | None = None,
         model: str | os.PathLike[str] | None = None,
         device: str = "cpu",
@@ -77,6 +80,8 @@ class Engine:
         trained, trained_options = load_choices(None if model is None else Path(model))
         given = dict(zip(DEFAULTS, (cleaner, imputer, decomposer, estimator, shape_encoder), strict=True))
         self.names = {kind: trained.get(kind, DEFAULTS[kind]) if name is None else name for kind, name in given.items()}
+        if population := population or trained.get("population"):
+            self.names["population"] = population
         offers = {kind: self.registry.find(kind, name) for kind, name in self.names.items()}
         self.band = _checked_band(band)
         in_use = {name: own for name, own in trained_options.items() if name in self.names.values()}
@@ -120,20 +125,27 @@ class Engine:
                 f"The band starts at {self.band[0]:g} Hz, above the {record.fs / 2:g} Hz that the record holds."
             )
         cleaned = self.clean(record, watch=watch)
-        found = screened(self.find_modes(cleaned.signals, watch=watch), cleaned, self.band)
+        found, membership = self.find_modes(cleaned.signals, watch=watch), None
+        if "population" in self.stages:
+            with self._running("population", watch) as population:
+                found, membership = revised(population, member_of(record, cleaned, found), self.band)
+        found = screened(found, cleaned, self.band)
         geometry = cleaned.signals.geometry
         rejected = (replace(one, complex_shape=spread(one.complex_shape, cleaned)) for one in found.rejected)
+        modes = self.complete(cleaned, found.modes, watch=watch)
+        warnings = record.warnings + cleaned.warnings + found.warnings
         return Result(
-            modes=self.complete(cleaned, found.modes, watch=watch),
+            modes=modes,
             rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
             harmonics_hz=distinct(cleaned.harmonics_hz + found.harmonics_hz, 2 / record.duration_s),
-            warnings=record.warnings + cleaned.warnings + found.warnings + why_no_modes(found, cleaned),
+            warnings=warnings + why_no_modes(found, cleaned) + guessed_shapes(modes),
             unobserved_directions=tuple(compress(AXES, ~geometry.observed_axes)) if geometry else None,
             source=describe_record(record) | ({"converted_to": cleaned.unit} if cleaned.unit else {}),
             produced_by=deepcopy(self.produced_by),
             record=record,
             geometry=record.geometry,
             registry=None if self.registry is installed_plugins() else self.registry,
+            population=membership,
         )
 
     def clean(self, record: Record, *, watch: Watcher = _unwatched) -> Cleaned:
@@ -162,13 +174,24 @@ class Engine:
     def expand(self, geometry: Geometry, modes: tuple[Mode, ...], watch: Watcher = _unwatched) -> tuple[Mode, ...]:
         """The modes with their shapes on all nodes. Each has a value for every sensor of the geometry."""
         sensor_shapes = np.array([mode.sensor_shape for mode in modes])
-        with self._running("imputer", watch) as imputer:
-            imputed = checked_fields(imputer.impute(geometry, sensor_shapes), len(modes), geometry)
-        with self._running("shape-encoder", watch) as encoder:
-            shapes = checked_fields(encoder.encode(geometry, modes, imputed), len(modes), geometry)
-        shapes = constrained(geometry, shapes, sensor_shapes)
-        peaks = [shape.flat[np.abs(shape).argmax()] or 1.0 for shape in shapes]
-        return tuple(replace(mode, shape=shape / peak) for mode, shape, peak in zip(modes, shapes, peaks, strict=True))
+        known: dict[int, tuple[np.ndarray, float | None]] = {}
+        if any(mode.population_mode for mode in modes) and "population" in self.stages:
+            with self._running("population", watch) as population:
+                known |= known_shapes(population, geometry, modes)
+        if len(known) < len(modes):
+            with self._running("imputer", watch) as imputer:
+                imputed = checked_fields(imputer.impute(geometry, sensor_shapes), len(modes), geometry)
+            with self._running("shape-encoder", watch) as encoder:
+                known = dict(enumerate(zip(*encoded(encoder, geometry, modes, imputed), strict=True))) | known
+        shapes, least_macs = zip(*(known[index] for index in range(len(modes))), strict=True)
+        return tuple(map(with_shape, modes, constrained(geometry, np.array(shapes), sensor_shapes), least_macs))
+
+    def expected_modes(self, geometry: Geometry) -> tuple[Mode, ...]:
+        """Those of an unmeasured drawing, by the model's population; none if it is of no known design."""
+        if "population" not in self.stages:
+            return ()
+        with self._running("population", _unwatched) as population:
+            return tuple(population.expected_modes(geometry)) if hasattr(population, "expected_modes") else ()
 
     @contextmanager
     def _running(self, kind: str, watch: Watcher) -> Iterator[Any]:

@@ -10,6 +10,7 @@ from modalfw.testing.contract import Contract
 from modalfw.testing.decomposers import check_decomposer
 from modalfw.testing.estimators import check_estimator
 from modalfw.testing.learning import check_loss, check_trainable
+from modalfw.testing.populations import check_population
 from modalfw.testing.readers import check_reader
 from modalfw.testing.scoreboard import Standing, score_decomposers
 from modalfw.testing.shapes import check_imputer, check_shape_encoder
@@ -22,6 +23,7 @@ __all__ = [
     "check_estimator",
     "check_imputer",
     "check_loss",
+    "check_population",
     "check_reader",
     "check_shape_encoder",
     "check_trainable",

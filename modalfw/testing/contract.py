@@ -26,7 +26,8 @@ class Contract:
                 failures.append(
                     f"  {check.__name__}: {error if isinstance(error, AssertionError) else describe(error)}"
                 )
-        require(not failures, "\n".join([f"{type(plugin).__name__} breaks the {self.kind} contract:", *failures]))
+        name = getattr(plugin, "__name__", type(plugin).__name__)
+        require(not failures, "\n".join([f"{name} breaks the {self.kind} contract:", *failures]))
 
 
 def require(holds: Any, otherwise: str) -> None:

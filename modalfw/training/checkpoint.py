@@ -25,6 +25,14 @@ class StageFiles:
     def checkpoint(self) -> Path:
         return weights_file(self.folder / "checkpoints", self.name)
 
+    @property
+    def history(self) -> Path:
+        return self.folder / f"{self.name}.history.json"
+
+    def remove(self) -> None:
+        for path in (weights_file(self.folder, self.name), self.history, self.checkpoint):
+            path.unlink(missing_ok=True)
+
     def check_free(self, resume: bool) -> None:
         """Refuse to replace weights, unless they belong to the run that is being resumed."""
         if self.checkpoint.exists():
@@ -50,7 +58,7 @@ class StageFiles:
 
     def publish(self, history: History, best: Tensors) -> None:
         save_tensors(best, self.folder, self.name)
-        with atomic_write(self.folder / f"{self.name}.history.json") as file:
+        with atomic_write(self.history) as file:
             file.write(json.dumps(history.to_dict(), allow_nan=False, indent=1).encode() + b"\n")
 
     def restore(

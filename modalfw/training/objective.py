@@ -1,6 +1,6 @@
 """The weighted sum of loss plugins that trains one stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from modalfw.base.errors import InputError
 from modalfw.base.randomness import PrivateDraws
-from modalfw.learning import Example, PlacedExample
+from modalfw.learning import Example, PlacedExample, Prediction
 from modalfw.pipeline.engine import Engine
 from modalfw.registry import blamed
 from modalfw.training.examples import trainable
@@ -18,15 +18,15 @@ from modalfw.training.settings import Settings
 from modalfw.training.team import Team
 
 
-class Objective:
-    def __init__(self, engine: Engine, stage: str, settings: Settings) -> None:
-        self.plugin = trainable(engine, stage)
-        self._label = stage, engine.names[stage]
-        weights = {**self.plugin.loss_weights, **settings.weights_for(stage)}
+class WeightedLosses:
+    """A stage's `own` losses, with the weights and the options of the settings."""
+
+    def __init__(self, engine: Engine, stage: str, own: Mapping[str, float], settings: Settings) -> None:
+        weights = {**own, **settings.weights_for(stage)}
         for name in weights:
             engine.registry.find("loss", name)
         self.weights = {name: float(weight) for name, weight in weights.items() if weight}
-        if not self.weights:
+        if not self.weights and (own or stage != "population"):
             raise InputError(f"Every loss of the {stage} {engine.names[stage]!r} has a weight of 0.")
         self._losses = {
             name: engine.registry.create(
@@ -35,17 +35,28 @@ class Objective:
             for name in self.weights
         }
 
-    def __call__(self, batch: Sequence[Example]) -> dict[str, Tensor]:
+    def __call__(self, prediction: Prediction) -> dict[str, Tensor]:
         """Each term by name, and their weighted sum."""
-        with blamed(*self._label):
-            prediction = self.plugin.predict(batch)
-            geometries = tuple(example.geometry if isinstance(example, PlacedExample) else None for example in batch)
-            prediction = replace(prediction, geometries=prediction.geometries or geometries)
         terms = {}
         for name, loss in self._losses.items():
             with blamed("loss", name):
                 terms[name] = loss(prediction).reshape(())
         return terms | {TOTAL: torch.stack([weight * terms[name] for name, weight in self.weights.items()]).sum()}
+
+
+class Objective:
+    def __init__(self, engine: Engine, stage: str, settings: Settings) -> None:
+        self.plugin = trainable(engine, stage)
+        self._label = stage, engine.names[stage]
+        self._losses = WeightedLosses(engine, stage, self.plugin.loss_weights, settings)
+        self.weights = self._losses.weights
+
+    def __call__(self, batch: Sequence[Example]) -> dict[str, Tensor]:
+        with blamed(*self._label):
+            prediction = self.plugin.predict(batch)
+            geometries = tuple(example.geometry if isinstance(example, PlacedExample) else None for example in batch)
+            prediction = replace(prediction, geometries=prediction.geometries or geometries)
+        return self._losses(prediction)
 
 
 class SharedObjective:

@@ -9,7 +9,7 @@ from modalfw.registry import Registry, blamed, installed_plugins
 from modalfw.stages import Setup
 from modalfw.training.settings import Settings
 
-_STAGES = ("cleaner", "imputer", "decomposer", "estimator", "shape_encoder")
+_STAGES = ("cleaner", "imputer", "decomposer", "estimator", "shape_encoder", "population")
 
 
 def resolve(

@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Progress:
-    stage: str  # "decomposer" or "shape-encoder"
+    stage: str  # "decomposer", "shape-encoder" or "population"
     phase: Literal["preparing", "training"]
     done: float  # records while preparing, epochs while training
     total: int | None

@@ -15,6 +15,7 @@ from modalfw.data.pairing import ModeTable
 from modalfw.data.result import Result
 from modalfw.io.drawings import Drawing, GeometrySource, read_geometry
 from modalfw.pipeline.engine import Engine
+from modalfw.pipeline.shapes import guessed_shapes, with_shape
 from modalfw.studies.measurements import Measurement, chosen_engine, each, identified
 from modalfw.studies.merging.gluing import Part, glue
 from modalfw.studies.merging.grouping import Member, group_modes
@@ -45,7 +46,8 @@ def merge(
     layouts = _layouts(results, drawing)
     joined = join_sensors(layouts)
     survey = _Survey([layout.name for layout in layouts], results, joined)
-    groups = group_modes(survey.tables, joined.placements)
+    numbers = [np.array([mode.population_mode or 0 for mode in result.modes], int) for result in results]
+    groups = group_modes(survey.tables, joined.placements, numbers)
     modes = sorted(map(survey.joined_mode, groups), key=lambda mode: mode.frequency_hz)
     rejected = list(survey.rejected())
     if engine.band:
@@ -54,11 +56,12 @@ def merge(
         rejected += [Rejected.of(mode, f"outside the band of {low:g} to {high:g} Hz") for mode in outside]
         modes = [mode for mode in modes if mode not in outside]
     whole = joined.geometry
+    modes = _on_all_nodes(modes, whole, engine) if whole else modes
     return Result(
-        modes=tuple(_on_all_nodes(modes, whole, engine) if whole else modes),
+        modes=tuple(modes),
         rejected=tuple(sorted(rejected, key=lambda candidate: candidate.frequency_hz)),
         harmonics_hz=_distinct([frequency for result in results for frequency in result.harmonics_hz]),
-        warnings=tuple(survey.warnings(modes)),
+        warnings=(*survey.warnings(modes), *guessed_shapes(modes)),
         unobserved_directions=tuple(AXES[axis] for axis in np.flatnonzero(~whole.observed_axes)) if whole else None,
         source=survey.source(),
         produced_by=engine.produced_by,
@@ -96,6 +99,7 @@ class _Survey:
             sensor_shape_std=glued.std,
             accepted=any(mode.accepted for mode in members),
             doubts=min((mode.doubts for mode in members), key=len),  # one setup that shows it well is enough
+            population_mode=_commonest_number(members),
             extra={"setups": seen},
             **figures,
         )
@@ -107,7 +111,8 @@ class _Survey:
 
     def warnings(self, modes: Sequence[Mode]) -> Iterable[str]:
         for name, result in zip(self.names, self.results, strict=True):
-            yield from (f"{name}: {warning}" for warning in result.warnings)
+            mended = guessed_shapes(result.modes)  # by the other setups
+            yield from (f"{name}: {warning}" for warning in result.warnings if warning not in mended)
         if self.joined.setups_at.all(1).any():
             yield "One setup has every sensor, so the others were averaged with it; no sensor was taken as moved."
         for mode in modes:
@@ -149,6 +154,11 @@ class _Survey:
         ]
 
 
+def _commonest_number(members: Sequence[Mode]) -> int | None:
+    numbers = [mode.population_mode for mode in members if mode.population_mode]
+    return max(numbers, key=numbers.count, default=None)
+
+
 def _layouts(results: Sequence[Result], drawing: Drawing | None) -> list[Layout]:
     names = distinct_names([result.source["name"] for result in results])
     layouts = [
@@ -176,7 +186,7 @@ def _on_all_nodes(modes: Sequence[Mode], geometry: Geometry, engine: Engine) -> 
                 replace(mode, complex_shape=mode.complex_shape[known], sensor_shape_std=mode.sensor_shape_std[known])
             )
         shapes.update(zip(members, engine.expand(geometry.pick(known), tuple(reduced)), strict=True))
-    return [replace(mode, shape=shapes[mode].shape) for mode in modes]
+    return [with_shape(mode, shapes[mode].shape, shapes[mode].least_mac) for mode in modes]
 
 
 def _distinct(frequencies: list[float]) -> tuple[float, ...]:

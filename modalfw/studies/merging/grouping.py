@@ -12,16 +12,23 @@ _DRIFT = 0.005  # of one mode's frequency between setups, beyond the shift of th
 _SHAPE_SCATTER = 0.02
 _LEAST_SHAPE_STD = 0.02
 _PRIOR_ODDS = 1.0  # log odds that the next setup shows a mode too
+_SAME_NUMBER = 10.0  # nats for two modes that a population takes for the same
 _FURTHEST = 0.08  # in log frequency, after the common shift
 
 Member = tuple[int, int]  # a setup, and a mode of it
 
 
-def group_modes(tables: Sequence[ModeTable], placements: Sequence[Placement]) -> list[list[Member]]:
-    """Groups with at most one mode of each setup. The surest pairs join first, whatever the order of the setups."""
+def group_modes(
+    tables: Sequence[ModeTable], placements: Sequence[Placement], numbers: Sequence[np.ndarray]
+) -> list[list[Member]]:
+    """Groups with at most one mode of each setup. The surest pairs join first, whatever the order of the setups.
+
+    `numbers` has each mode's number in a population, or 0.
+    """
     evidence, pairs = {}, []
     for first, second in combinations(range(len(tables)), 2):
         between = _evidence(tables[first], placements[first], tables[second], placements[second])
+        between += _SAME_NUMBER * ((numbers[first][:, None] == numbers[second]) & (numbers[second] > 0))
         evidence[first, second], evidence[second, first] = between, between.T
         best = set(best_pairs(between))
         for row, column in np.argwhere(between > 0).tolist():

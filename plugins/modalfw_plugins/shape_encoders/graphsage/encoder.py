@@ -11,7 +11,7 @@ import torch
 
 from modalfw import Decomposition, Geometry, Mode, Setup, Signals, option
 from modalfw.learning import Example, Prediction
-from modalfw.mechanics.coarse import coarsened
+from modalfw.mechanics import coarsened
 from modalfw.weights import load_network
 from modalfw_plugins.shape_encoders.graphsage.certainty import least_macs, signs_of_trouble
 from modalfw_plugins.shape_encoders.graphsage.examples import hidden_sensor_examples

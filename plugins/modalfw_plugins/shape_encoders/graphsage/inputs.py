@@ -11,8 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from modalfw import Geometry, Mode
-from modalfw.mechanics import Graph, graph_of, supports
-from modalfw.mechanics.bases import Bases, sensed_bases
+from modalfw.mechanics import Bases, Graph, graph_of, sensed_bases, supports
 
 JOINT_FEATURES = 12
 _MOST_STD = 10  # of a reading, on the scale of `sensor_shape`

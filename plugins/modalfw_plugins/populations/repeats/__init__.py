@@ -1,0 +1,1 @@
+"""Many records of one structure, from the same sensors."""

@@ -1,0 +1,1 @@
+"""Weak modes, heard in a record because its population says where to listen."""
