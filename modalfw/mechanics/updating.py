@@ -171,7 +171,7 @@ class Updated(NamedTuple):
     solution: Solution
     pairing: Pairing
     damage: Damage  # against the model as it was
-    change: np.ndarray  # [parts] in log stiffness
+    shift: float  # likewise
 
 
 def updated(model: Updatable, table: ModeTable, usual: Variability, steps: int = 1) -> Updated | None:
@@ -193,7 +193,7 @@ def _updated(model: Updatable, table: ModeTable, usual: Variability, steps: int,
     if not len(pairing.measured):
         return None
     misfit = model.misfit(solution, table, pairing, usual)
-    damage = model.damage(misfit, usual)
+    damage, shift = model.damage(misfit, usual), pairing.shift
     if damage.score > _SUSPECT:
         variances[:-1] += (damage.odds + _ELSEWHERE * model.local) * (_DAMAGE**2 + _DAMAGE_SPREAD**2)
         steps = max(steps, _STEPS)
@@ -207,7 +207,7 @@ def _updated(model: Updatable, table: ModeTable, usual: Variability, steps: int,
             return None
         if left:
             misfit = model.misfit(solution, table, pairing, usual)
-    return Updated(solution, pairing, damage, model.patterns @ weights[:-1])
+    return Updated(solution, pairing, damage, shift)
 
 
 def expanded(solution: Solution, mode: int, values: np.ndarray, stds: np.ndarray, mismatch: float) -> np.ndarray:

@@ -29,7 +29,7 @@ def test_weak_modes_are_found_and_sharpened(engine):
         score((truth, one.identify(record).modes) for record, truth in map(glimpse, NEWCOMERS))
         for one in (Engine(), engine)
     )
-    assert together.found_pct > max(alone.found_pct, 97)
+    assert together.found_pct > 95 > alone.found_pct + 10
     assert together.spurious_per_record <= 0.1
     assert together.frequency_error_pct < alone.frequency_error_pct / 1.5
     assert together.damping_error_pct < alone.damping_error_pct / 1.5

@@ -43,7 +43,7 @@ def test_the_history_holds_each_term(tmp_path):
     assert [epoch["number"] for epoch in epochs] == [0, 1, 2, 3, 4]
     for terms in (epochs[-1]["training"], epochs[-1]["validation"]):
         assert terms["total"] == pytest.approx(terms["error"] + 0.01 * terms["size"])
-    assert {path.suffix for path in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
+    assert {path.suffix for path in tmp_path.rglob("*.*")} == {".json", ".safetensors", ".html"}
 
 
 def test_the_seed_alone_decides_the_weights(tmp_path):
@@ -165,7 +165,7 @@ def test_a_stage_without_examples_is_named_and_a_bad_record_is_passed_on(tmp_pat
     fitted = run(tmp_path, records, on_error=lambda record, error: failed.add(record.name))
     assert failed == {"brief"}
     assert list(fitted.untrained) == ["shape-encoder"]
-    assert list(weights(tmp_path)) == ["toy.safetensors"]
+    assert sorted(weights(tmp_path)) == ["shared-modes.safetensors", "toy.safetensors"]
 
 
 @pytest.mark.parametrize(

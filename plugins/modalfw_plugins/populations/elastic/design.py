@@ -103,7 +103,7 @@ class Design:
             return None
         assert usual.shift
         solution, pairing = found.solution, found.pairing
-        if (offset := abs(pairing.shift - usual.shift[0])) > max(_FURTHEST, _FURTHEST_SPREADS * usual.shift[1]):
+        if (offset := abs(found.shift - usual.shift[0])) > max(_FURTHEST, _FURTHEST_SPREADS * usual.shift[1]):
             return None
         within = table.log_frequency < solution.log_frequency[-2:].mean() + pairing.shift
         within[pairing.measured] = True
