@@ -37,9 +37,15 @@ SIZES = {
     "longspan": 0.166944,
     "drifting": 0.00320024,
     "short": 0.00172778,
+    "minute": 0.00313354,
+    "crowded": 0.0209469,
+    "hour": 0.00203542,
+    "oversampled": 0.666714,
+    "array": 0.0229443,
     "siblings": 0.0228346,
     "glimpses": 0.00434314,
 }
+OUR_OWN = ("short", "minute", "crowded", "hour", "oversampled", "array")
 
 needs_originals = pytest.mark.skipif(not ORIGINALS.is_dir(), reason="../shared/yardstick is not here")
 
@@ -72,7 +78,7 @@ def test_the_records_stay_as_published(family):
 
 
 @needs_originals
-@pytest.mark.parametrize("family", [family for family in families.FAMILIES if family != "short"])
+@pytest.mark.parametrize("family", [family for family in families.FAMILIES if family not in OUR_OWN])
 def test_the_records_are_the_originals_bit_for_bit(family, original):
     theirs = original("make").FAMILIES | original("field").FAMILIES | original("population").FAMILIES
     rng = np.random.default_rng([SEED, zlib.crc32(family.encode()), INDEX])

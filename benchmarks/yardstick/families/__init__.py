@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 
 from ..survey import Case
-from . import field, populations, short, textbook
+from . import field, populations, short, sizes, textbook
 
 GROUPS = {
     "Textbook loads": (textbook.paper, textbook.traffic, textbook.ambient, textbook.tower, textbook.silence),
@@ -22,6 +22,7 @@ GROUPS = {
         field.drifting,
     ),
     "Short, noisy records": (short.short,),
+    "Other sizes": (sizes.minute, sizes.crowded, sizes.hour, sizes.oversampled, sizes.array),
     "Populations": (populations.siblings, populations.glimpses),
 }
 FAMILIES = {family.__name__: family for group in GROUPS.values() for family in group}
