@@ -4,15 +4,19 @@ A part is `scale * shape[sensors] + error`. The shape and the scales are found t
 so every shared sensor counts as much as it is certain, and a loop of setups closes.
 """
 
+import heapq
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from modalfw.data.mode import Mode, aligned, mac
 from modalfw.data.pairing import ModeTable
+from modalfw.studies.merging.partners import partners
 from modalfw.studies.merging.sensors import Placement
 
 _LEAST_STD = 0.005  # of a shape whose largest entry is 1; sensors differ by this much in gain and mounting
@@ -21,6 +25,7 @@ _CLEAR_REFERENCE = 0.1  # a reference that moves this much always does
 _MOST_MIXING = 0.5  # the share of a neighbour's shape in a mode, when the two peaks coincide
 _PHASE_STD = 0.5  # radians between the setups' own ways of turning a complex shape
 _STEPS = 30
+_HUBS = 2  # among many parts, those in which a reference moves most clearly give the others their first scale
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,10 @@ class Part:
         imaginary = (aligned(modes[index].complex_shape).imag * placement.signs)[live]
         return cls(placement.sensors[live], shapes[index], imaginary, np.diag(stds**2) + leaks.T @ leaks, stds)
 
-    def moves_at(self, channels: np.ndarray) -> float:
-        """How clearly these channels move; a scale can be taken from them if this is over 1."""
-        doubt = np.minimum(_LEAST_REFERENCE * self.stds[channels], _CLEAR_REFERENCE)
-        return float(np.linalg.norm(self.values[channels] / doubt))
+    @property
+    def clarity(self) -> np.ndarray:
+        """[S] how clearly each channel moves. A scale can be taken from channels whose norm of this is over 1."""
+        return np.abs(self.values) / np.minimum(_LEAST_REFERENCE * self.stds, _CLEAR_REFERENCE)
 
 
 class Glued(NamedTuple):
@@ -58,44 +63,65 @@ class Glued(NamedTuple):
     macs: dict[int, float]  # of each part with the whole; only for those that could be scaled to each other
 
 
+class _Stack:
+    """The parts' channels, one after another."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.sensors, self.at = np.unique(np.concatenate([part.sensors for part in parts]), return_inverse=True)
+        self.owners = np.repeat(np.arange(len(parts)), [len(part.sensors) for part in parts])
+
+    @staticmethod
+    def spread(columns: np.ndarray, values: np.ndarray, count: int) -> sparse.csr_array:
+        """[channels, count] with one entry in each row."""
+        return sparse.csr_array((values, columns, np.arange(len(values) + 1)), (len(values), count))
+
+    def by_shape(self, scales: np.ndarray) -> sparse.csr_array:
+        return self.spread(self.at, scales[self.owners], len(self.sensors))
+
+    def shape_at(self, scales: np.ndarray, values: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
+        """The best shape for given scales."""
+        slopes = self.by_shape(scales)
+        return _solve(slopes.T @ weights @ slopes, slopes.T @ (weights @ values))
+
+
 def glue(parts: Sequence[Part], count: int) -> Glued:
     scales = _first_scales(parts)
-    used = list(scales)
-    sensors = np.unique(np.concatenate([parts[index].sensors for index in used]))
-    local = [replace(parts[index], sensors=np.searchsorted(sensors, parts[index].sensors)) for index in used]
-    shape, fitted, variance = _fit(local, np.array(list(scales.values())), len(sensors))
-    turning = [part.covariance + _PHASE_STD**2 * np.outer(part.values, part.values) for part in local]
-    imaginary = _shape_at(
-        [replace(part, values=part.imaginary) for part in local],
-        list(map(np.linalg.inv, turning)),
-        fitted,
-        len(sensors),
-    )
+    used = [parts[index] for index in scales]
+    stack = _Stack(used)
+    weights = _inverses([part.covariance for part in used])
+    values = np.concatenate([part.values for part in used])
+    shape, fitted, variance = _fit(stack, values, weights, np.array(list(scales.values())))
+    turning = _inverses([part.covariance + _PHASE_STD**2 * np.outer(part.values, part.values) for part in used])
+    imaginary = stack.shape_at(fitted, np.concatenate([part.imaginary for part in used]), turning)
     peak = np.abs(shape).max()
     whole, std = np.full(count, complex(np.nan, np.nan)), np.full(count, np.nan)
-    whole[sensors], std[sensors] = (shape + 1j * imaginary) / peak, np.sqrt(variance) / peak
-    macs = {index: float(mac(part.values, shape[part.sensors])) for index, part in zip(used, local, strict=True)}
+    whole[stack.sensors], std[stack.sensors] = (shape + 1j * imaginary) / peak, np.sqrt(variance) / peak
+    macs = {index: float(mac(parts[index].values, whole[parts[index].sensors].real)) for index in scales}
     return Glued(whole, std, macs)
 
 
 def _first_scales(parts: Sequence[Part]) -> dict[int, float]:
-    """Scales along the clearest links, for the connected parts that cover the most sensors."""
-    clarity, ratios = np.zeros((2, len(parts), len(parts)))
-    for (a, first), (b, second) in combinations(enumerate(parts), 2):
-        _, here, there = np.intersect1d(first.sensors, second.sensors, return_indices=True)
-        clarity[a, b] = clarity[b, a] = min(first.moves_at(here), second.moves_at(there))
-        if clarity[a, b] > 1:
-            known, new = first.values[here], second.values[there]
-            ratios[a, b] = np.copysign(np.linalg.norm(new) / np.linalg.norm(known), known @ new)
-            ratios[b, a] = 1 / ratios[a, b]
-    families, waiting = [], np.argsort(-clarity.sum(1), kind="stable").tolist()
-    while waiting:
-        scales = {waiting.pop(0): 1.0}
-        while waiting and (links := clarity[np.ix_(list(scales), waiting)]).max() > 1:
-            row, column = np.unravel_index(links.argmax(), links.shape)
-            old, added = list(scales)[row], waiting.pop(column)
-            scales[added] = scales[old] * ratios[old, added]
-        families.append(scales)
+    """Scales along the clearest links (Prim's tree), for the connected parts that cover the most sensors."""
+    clarities = [part.clarity for part in parts]
+    links: list[list[tuple[float, int, float]]] = [[] for _ in parts]  # minus the clarity, the other part, the ratio
+    for a, b in sorted(partners([part.sensors for part in parts], clarities, _HUBS)):
+        _, here, there = np.intersect1d(parts[a].sensors, parts[b].sensors, return_indices=True)
+        if (clarity := min(math.hypot(*clarities[a][here]), math.hypot(*clarities[b][there]))) > 1:
+            known, new = parts[a].values[here], parts[b].values[there]
+            ratio = math.copysign(math.hypot(*new) / math.hypot(*known), known @ new)
+            links[a].append((-clarity, b, ratio))
+            links[b].append((-clarity, a, 1 / ratio))
+    families, waiting = [], set(range(len(parts)))
+    for root in sorted(waiting, key=lambda index: sum(link[0] for link in links[index])):
+        scales, reached = {}, [(0.0, root, 1.0)]
+        while reached:
+            _, index, scale = heapq.heappop(reached)
+            if index in waiting:
+                waiting.remove(index)
+                scales[index] = scale
+                for order, other, ratio in links[index]:
+                    heapq.heappush(reached, (order, other, scale * ratio))
+        families += [scales] * bool(scales)
 
     def worth(family: dict[int, float]) -> tuple[int, float]:
         covered = np.unique(np.concatenate([parts[index].sensors for index in family]))
@@ -104,37 +130,34 @@ def _first_scales(parts: Sequence[Part]) -> dict[int, float]:
     return max(families, key=worth)
 
 
-def _shape_at(parts: Sequence[Part], weights: Sequence[np.ndarray], scales: np.ndarray, count: int) -> np.ndarray:
-    """The best shape for given scales."""
-    information, pull = np.zeros((count, count)), np.zeros(count)
-    for part, weight, scale in zip(parts, weights, scales, strict=True):
-        np.add.at(information, np.ix_(part.sensors, part.sensors), scale**2 * weight)
-        np.add.at(pull, part.sensors, scale * weight @ part.values)
-    return np.linalg.solve(information, pull)
+def _inverses(covariances: list[np.ndarray]) -> sparse.csr_array:
+    return sparse.csr_array(sparse.block_diag([np.linalg.inv(covariance) for covariance in covariances], "csr"))
 
 
-def _fit(parts: Sequence[Part], scales: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _solve(information: sparse.sparray, right: np.ndarray) -> np.ndarray:
+    """In the order of minimum degree, which leaves the references to the last."""
+    factors = splu(information.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.solve(right)
+
+
+def _fit(
+    stack: _Stack, values: np.ndarray, weights: sparse.csr_array, scales: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gauss-Newton steps with the first scale held. Returns the shape, the scales, and the shape's variances."""
-    weights = [np.linalg.inv(part.covariance) for part in parts]
+    count = len(stack.sensors)
 
-    def linearised(scales: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        shape = _shape_at(parts, weights, scales, count)
-        size = count + len(parts)
-        misfit, information, pull = 0.0, np.zeros((size, size)), np.zeros(size)
-        for index, (part, weight, scale) in enumerate(zip(parts, weights, scales, strict=True)):
-            unknowns = np.append(part.sensors, count + index)
-            slopes = np.column_stack([scale * np.eye(len(weight)), shape[part.sensors] * (index > 0)])
-            residual = part.values - scale * shape[part.sensors]
-            np.add.at(information, np.ix_(unknowns, unknowns), slopes.T @ weight @ slopes)
-            np.add.at(pull, unknowns, slopes.T @ weight @ residual)
-            misfit += residual @ weight @ residual
-        information[count, count] = 1
-        return misfit, shape, information, pull
+    def linearised(scales: np.ndarray) -> tuple[float, np.ndarray, sparse.csr_array, np.ndarray]:
+        shape = stack.shape_at(scales, values, weights)
+        by_scale = stack.spread(stack.owners, shape[stack.at], len(scales))[:, 1:]
+        slopes = sparse.hstack([stack.by_shape(scales), by_scale], "csr")
+        residual = values - scales[stack.owners] * shape[stack.at]
+        weighted = weights @ residual
+        return residual @ weighted, shape, (slopes.T @ weights @ slopes).tocsr(), slopes.T @ weighted
 
     misfit, shape, information, pull = linearised(scales)
     reach = 1.0
     for _ in range(_STEPS):
-        step = reach * np.linalg.solve(information, pull)[count:]
+        step = reach * np.append(0, _solve(information, pull)[count:])
         if np.abs(step / scales).max() < 1e-6:
             break
         trial = scales * np.exp(np.clip(step / scales, -0.5, 0.5))
@@ -144,7 +167,26 @@ def _fit(parts: Sequence[Part], scales: np.ndarray, count: int) -> tuple[np.ndar
             reach /= 2
 
     # The scale of the whole is arbitrary, so its doubt is left out. Parts that disagree widen the rest.
-    across = np.eye(count) - np.outer(shape, shape) / (shape @ shape)
-    variance = ((across @ np.linalg.inv(information)[:count, :count]) * across).sum(1).clip(0)
-    spare = sum(len(part.values) - 1 for part in parts) - (count - 1)
+    unit = shape / np.linalg.norm(shape)
+    along = _solve(information, np.append(unit, np.zeros(len(scales) - 1)))[:count]
+    variance = (_variances(stack, information)[:count] - 2 * unit * along + unit**2 * (unit @ along)).clip(0)
+    spare = len(values) - len(scales) - (count - 1)
     return shape, scales, variance * max(1.0, misfit / spare if spare else 1.0)
+
+
+def _variances(stack: _Stack, information: sparse.csr_array) -> np.ndarray:
+    """The diagonal of the inverse. Given the references, the parts are independent, so one probe serves them all."""
+    owners = np.append(np.full(len(stack.sensors), -1), np.arange(1, stack.owners[-1] + 1))
+    alone = np.bincount(stack.at)[stack.at] == 1
+    owners[stack.at[alone]] = stack.owners[alone]
+    order = np.argsort(owners, kind="stable")
+    shared, own = np.split(order, [np.count_nonzero(owners < 0)])
+    places = np.arange(len(own)) - np.searchsorted(owners[own], owners[own])  # within each part
+    coupling, variances = information[own][:, shared].toarray(), np.empty(len(owners))
+    probes = np.eye(places.max(initial=0) + 1)[places]
+    solved = _solve(information[own][:, own], np.hstack([coupling, probes])) if len(own) else coupling
+    through = solved[:, : len(shared)]
+    covariance = np.linalg.inv(information[shared][:, shared].toarray() - coupling.T @ through)
+    variances[shared] = covariance.diagonal()
+    variances[own] = solved[np.arange(len(own)), len(shared) + places] + (through @ covariance * through).sum(1)
+    return variances

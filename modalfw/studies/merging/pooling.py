@@ -34,6 +34,6 @@ def _pooled(values: np.ndarray, stds: np.ndarray) -> tuple[float, float | None]:
     weights = stds**-2
     if len(values) > 1:
         excess = weights @ (values - np.average(values, weights=weights)) ** 2 - (len(values) - 1)
-        pairs = (weights[:, None] * weights)[~np.eye(len(values), dtype=bool)].sum()
+        pairs = 2 * weights[1:] @ weights.cumsum()[:-1]
         weights = 1 / (stds**2 + max(excess, 0) * weights.sum() / pairs)
     return float(np.average(values, weights=weights)), float(weights.sum() ** -0.5)

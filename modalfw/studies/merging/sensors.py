@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import bmat, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from modalfw.base.arrays import read_only
@@ -43,7 +44,10 @@ class Joined(NamedTuple):
     @property
     def setups_at(self) -> np.ndarray:
         """[setups, sensors] True where the setup has the sensor."""
-        return np.array([np.isin(np.arange(len(self.names)), placement.sensors) for placement in self.placements])
+        present = np.zeros((len(self.placements), len(self.names)), bool)
+        for row, placement in zip(present, self.placements, strict=True):
+            row[placement.sensors] = True
+        return present
 
 
 def join_sensors(layouts: Sequence[Layout]) -> Joined:
@@ -53,8 +57,9 @@ def join_sensors(layouts: Sequence[Layout]) -> Joined:
         bare = next(layout.name for layout in layouts if not layout.geometry)
         raise InputError(f"{bare!r} has no geometry, and other setups have one; give one for all with --geometry.")
     joined = _by_place(layouts, drawings) if drawings else _by_name(layouts)
-    at = joined.setups_at.astype(float)
-    count, family = connected_components(at @ at.T)
+    at = csr_array(joined.setups_at)
+    count, family = connected_components(bmat([[None, at], [at.T, None]]))
+    family = family[: len(layouts)]
     if count > 1:
         apart = family == np.bincount(family).argmin()
         names = ", ".join(repr(layout.name) for layout, alone in zip(layouts, apart, strict=True) if alone)
@@ -116,9 +121,12 @@ def _by_place(layouts: Sequence[Layout], drawings: Sequence[Geometry]) -> Joined
     names = [place_name(nodes[first], directions[first]) for first in firsts]
     called = set(zip(channels, numbers.tolist(), strict=True))
     uses = Counter(name for name, _ in called)
+    forwards: dict[int, list[str]] = defaultdict(list)
+    for name, number, sign in zip(channels, numbers.tolist(), signs, strict=True):
+        forwards[number] += [name] * bool(sign > 0)
     for number, first in enumerate(firsts):
         if telling[first] and uses[channels[first]] == 1:
-            names[number] = min(channels[i] for i in np.flatnonzero((numbers == number) & (signs > 0)))
+            names[number] = min(forwards[number])
     if len(set(names)) < len(names):
         names = [place_name(nodes[first], directions[first]) for first in firsts]
 
@@ -136,7 +144,7 @@ def _one_drawing(drawings: Sequence[Geometry]) -> tuple[Geometry, list[np.ndarra
 
     whole = max(drawings, key=lambda drawing: (len(drawing.nodes), len(drawing.edges)))
     reach = _SAME_POINT * np.ptp(np.vstack([drawing.nodes for drawing in drawings]), axis=0).max() + 1e-12
-    sensor_nodes = []
+    sensor_nodes, drawn = [], set(map(frozenset, whole.edges.tolist()))
     for drawing in drawings:
         numbers = np.arange(len(drawing.nodes))
         if np.abs(drawing.nodes - whole.nodes[: len(numbers)]).max() > reach:
@@ -149,8 +157,9 @@ def _one_drawing(drawings: Sequence[Geometry]) -> tuple[Geometry, list[np.ndarra
                 fixed=read_only(np.vstack([whole.fixed, drawing.fixed[new]])),
                 node_numbers=read_only(_joined_node_numbers(whole, drawing, new)),
             )
-        drawn = set(map(frozenset, whole.edges.tolist()))
-        if further := [edge for edge in numbers[drawing.edges].tolist() if frozenset(edge) not in drawn]:
+        edges = [] if np.array_equal(numbers[drawing.edges], whole.edges) else numbers[drawing.edges].tolist()
+        if further := [edge for edge in edges if frozenset(edge) not in drawn]:
+            drawn.update(map(frozenset, further))
             whole = replace(whole, edges=read_only(np.vstack([whole.edges, further])))
         sensor_nodes.append(numbers[drawing.sensor_nodes])
     return whole, sensor_nodes
