@@ -1,7 +1,11 @@
-// What the kernels that fit one resonance are given and give back. modalfw/dsp describes their use.
+// What the kernels that study one resonance give back. modalfw/dsp describes their use.
 #pragma once
 
-#include <cstdint>
+#include <array>
+#include <optional>
+#include <tuple>
+
+#include "arrays.h"
 
 namespace modalfw {
 
@@ -11,18 +15,21 @@ struct Pole {
 };
 
 struct ResonanceFit {
-  Pole pole, deviation;    // the estimate, and its standard deviations
-  double misfit;           // steady fit: mean squared standardised residual
-  double freedom;          // steady fit: degrees of freedom of the misfit
-  double weighting_gain;   // changing fit: mean variance times mean inverse variance of the load; 1 if steady
-  double burstiness;       // changing fit: mean squared variance over squared mean variance; 1 if steady
+  Pole pole, deviation;   // the estimate, and its standard deviations
+  double misfit;          // steady fit: mean squared standardised residual
+  double freedom;         // steady fit: degrees of freedom of the misfit
+  double weighting_gain;  // changing fit: mean variance times mean inverse variance of the load; 1 if steady
+  double burstiness;      // changing fit: mean squared variance over squared mean variance; 1 if steady
+
+  using Fields = std::array<double, 8>;
+  Fields fields() const {
+    return {pole.centre, pole.width, deviation.centre, deviation.width, misfit, freedom, weighting_gain, burstiness};
+  }
 };
 
-// A pole with its peak power, and how far from its given place it may be.
-struct KnownPole {
-  Pole pole;
-  double height, leeway;
-};
+using LocalPoles = std::tuple<Array<Complex>, Array<double>, Array<double>, Array<double>>;
+using ResonancePath =
+    std::tuple<Array<double>, Array<double>, Array<double>, Array<double>, Array<double>, Matrix<float>>;
 
 constexpr int kMaxTrackedPoles = 5;
 

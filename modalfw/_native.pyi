@@ -1,7 +1,13 @@
 """The compiled kernels. An address is an int, and each tuple is the struct of its name in csrc/losses.h."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+_In: TypeAlias = ArrayLike
+_Out: TypeAlias = np.ndarray
+_Fields: TypeAlias = tuple[Any, ...]
 _Input: TypeAlias = tuple[int, int, int, int]
 _Axis: TypeAlias = tuple[int, int]
 _Responses: TypeAlias = tuple[int, _Axis, _Axis, _Input]
@@ -26,33 +32,40 @@ def cuda_orthogonality_workspace(records: int, modes: int, length: int, /) -> in
 def cuda_reconstruction(problem: _Reconstruction, workspace: int, queue: _Queue, /) -> None: ...
 def cuda_orthogonality(problem: _Orthogonality, workspace: int, queue: _Queue, /) -> None: ...
 def cuda_orthogonality_backward(problem: _OrthogonalityBackward, queue: _Queue, /) -> None: ...
-def variance_levels(energy: int, count: int, freedom: float, penalty: float, levels: int, /) -> None: ...
-def fit_steady_resonance(
-    centres: int, counts: int, power: int, groups: int, poles: int, pole_count: int, fit: int, /
-) -> None: ...
+
+# The signal kernels of csrc/dsp.h. They take arrays, and check their sizes; modalfw/dsp says what they mean.
+def variance_levels(energy: _In, freedom: float, penalty: float, /) -> _Out: ...
+def remove_trend(samples: _Out, absent: _In, /) -> tuple[float, float]: ...
+def resample(series: _In, start: float, drift: float, out: _Out, /) -> None: ...
+def fold_band(part: _In, length: int, centre: int, roll_off: float, equaliser: _In, folded: _Out, /) -> None: ...
+def fold_double_band(part: _In, length: int, centre: int, roll_off: float, equaliser: _In, folded: _Out, /) -> None: ...
+def weighted_moments(channels: _In, width: int, lags: int, usable: _In, real: bool, exact: bool, /) -> _Fields: ...
+def band_poles(samples: _In, weights: _In, missing: _In, real: bool, /) -> _Fields | None: ...
+def peak_profiles(
+    part: _In, weights: _In, first_bin: int, shapes: _In, centres: _In, reaches: _In, edges: _In, folded: _Out, /
+) -> _Fields: ...
+def cross_spectra(spectrum: _In, edges: _In, cross: _Out, /) -> None: ...
+def fit_steady_resonance(centres: _In, counts: _In, power: _In, poles: _In, most_misfit: float, /) -> list[float]: ...
 def fit_changing_resonance(
-    signal: int,
-    missing: int,
-    count: int,
-    poles: int,
-    pole_count: int,
-    noise: float,
-    skew: float,
-    worthwhile_gain: float,
-    fit: int,
+    signal: _In, missing: _In, poles: _In, noise: float, skew: float, worthwhile_gain: float, /
+) -> list[float]: ...
+def wavering(signal: _In, run: int, /) -> float: ...
+def passing_lines(signal: _In, transition: complex, size: int, /) -> float: ...
+def local_poles(signal: _In, missing: _In, poles: _In, stride: int, /) -> _Fields: ...
+def resonance_path(
+    signal: _In, missing: _In, size: int, cells: _In, states: _In, others: _In, peaks: _In, /
+) -> _Fields | None: ...
+def fit_transfer(
+    first_bin: float,
+    inputs: _In,
+    grounds: int,
+    smooth: int,
+    powers: int,
+    tails: _In,
+    others: _In,
+    outputs: _In,
+    channels: _In,
+    low: float,
+    high: float,
     /,
-) -> None: ...
-def weighted_moments(
-    series: int,
-    width: int,
-    channels: int,
-    channel_count: int,
-    length: int,
-    lags: int,
-    usable: int,
-    parts: int,
-    weights: int,
-    gram: int,
-    cross: int,
-    /,
-) -> None: ...
+) -> _Fields: ...

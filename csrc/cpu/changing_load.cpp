@@ -19,16 +19,17 @@ namespace modalfw::MODALFW_VARIANT {
 namespace {
 
 using Parameters = std::array<double, kMaxParameters>;
-constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15;  // chosen
-constexpr double kNudge = 1e-6, kMissing = 1e12, kLeastLogVariance = -28;  // chosen
-constexpr double kStepPenalty = 7;  // nats for each step of the load's level; tuned
+constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15, kBatch = 16;  // chosen
+constexpr double kNudge = 1e-6, kMissing = 1e12, kLeastLogVariance = -28;      // chosen
+constexpr double kStepPenalty = 7;       // nats for each step of the load's level; tuned
 constexpr double kSandwichShare = 0.85;  // of a variance, where the sandwich is below the model's own; tuned
 
 bool is_variance(int parameter) {
   return parameter < kSharedCount ? parameter != kSkew : (parameter - kSharedCount) % kPerPoleCount >= kLoad;
 }
 bool follows_level(int parameter) {
-  return parameter < kSharedCount ? parameter == kLoadNoise : (parameter - kSharedCount) % kPerPoleCount == kChangingLoad;
+  return parameter < kSharedCount ? parameter == kLoadNoise
+                                  : (parameter - kSharedCount) % kPerPoleCount == kChangingLoad;
 }
 
 template <int Poles>
@@ -41,20 +42,42 @@ class ChangingFit {
     Lanes gradient[kVectors]{}, information[kVectors * kWidth][kVectors]{}, scatter[kVectors * kWidth][kVectors]{};
   };
 
+  // For some samples: the whitened derivatives of the innovation's two parts and of its variance, then the cost's.
+  struct Derivatives {
+    Lanes rows[kBatch][4][kVectors];
+    int count = 0;
+
+    template <bool WithScatter>
+    void move_into(Score& total, int vectors) {
+      for (int v = 0; v < vectors; ++v)
+        for (int w = 0; w <= v; ++w) {
+          Lanes sums[3 + WithScatter][kWidth] = {};
+          for (int n = 0; n < count; ++n)
+            for (int part = 0; part < 3 + WithScatter; ++part)
+              for (int lane = 0; lane < kWidth; ++lane)
+                sums[part][lane] += rows[n][part][v] * reinterpret_cast<const double*>(&rows[n][part][w])[lane];
+          for (int lane = 0; lane < kWidth; ++lane) {
+            total.information[w * kWidth + lane][v] += sums[0][lane] + sums[1][lane] + sums[2][lane];
+            if constexpr (WithScatter) total.scatter[w * kWidth + lane][v] += sums[3][lane];
+          }
+        }
+      count = 0;
+    }
+  };
+
  public:
-  ChangingFit(const std::complex<double>* signal, const bool* missing, int64_t count, const KnownPole* poles,
-              double noise, double skew)
-      : signal_(signal), missing_(missing), count_(count), excess_(count) {
-    for (int64_t n = 0; n < count; ++n) initial_variance_ = std::max(initial_variance_, std::norm(signal[n]));
+  ChangingFit(Span<const Complex> signal, Span<const bool> missing, Grid<const double> poles, double noise, double skew)
+      : signal_(signal), missing_(missing), count_(signal.size), excess_(count_) {
+    for (Complex sample : signal) initial_variance_ = std::max(initial_variance_, std::norm(sample));
     values_[kNoise] = std::log(noise);
     values_[kSkew] = skew;
     precision_[kSkew] = 1;
     for (int k = 0; k < Poles; ++k) {
-      const double width = std::max(poles[k].pole.width, 3.0 / count);
-      values_[slot(k, kAngle)] = poles[k].pole.centre;
-      values_[slot(k, kDecay)] = poles[k].pole.width;
-      values_[slot(k, kLoad)] = std::log(poles[k].height * width * width);
-      precision_[slot(k, kAngle)] = precision_[slot(k, kDecay)] = std::pow(poles[k].leeway, -2);
+      const double centre = poles[k][0], width = poles[k][1], height = poles[k][2], leeway = poles[k][3];
+      values_[slot(k, kAngle)] = centre;
+      values_[slot(k, kDecay)] = width;
+      values_[slot(k, kLoad)] = std::log(height * std::pow(std::max(width, 3.0 / count_), 2));
+      precision_[slot(k, kAngle)] = precision_[slot(k, kDecay)] = std::pow(leeway, -2);
     }
     prior_ = values_;
   }
@@ -79,20 +102,29 @@ class ChangingFit {
   void read_levels(ResonanceFit& fit) {
     Kalman<Poles> filter;
     for (int lane = 0; lane < kWidth; ++lane) filter.start(lane, values_.data(), initial_variance_);
-    std::vector<double> energy;
+    Array<double> energy(count_);
+    Settling settling;
     double variance = 1;
+    int64_t telling = 0;
     for (int64_t n = 0; n < count_; ++n) {
-      const Innovation innovation = filter.step(signal_[n], excess_[n], missing_[n] * kMissing);
-      if (is_telling(n)) energy.push_back(innovation.error.norm()[0]), variance = innovation.variance[0];
+      if (settling.must_adapt(excess_[n], missing_[n])) {
+        filter.adapt(excess_[n], missing_[n] * kMissing);
+        settling.note(filter.variance()[0]);
+      }
+      energy[telling] = filter.step(signal_[n]).norm()[0];
+      if (is_telling(n)) ++telling, variance = filter.variance()[0];
     }
+    energy.resize(telling);
     if (energy.empty()) energy.push_back(1);
-    std::vector<double> levels(energy.size());
-    variance_levels(energy.data(), energy.size(), 1, kStepPenalty, levels.data());
+    const Array<double> levels = variance_levels(energy.span(), 1, kStepPenalty);
 
-    const double lowest = *std::min_element(levels.begin(), levels.end());
-    const double highest = *std::max_element(levels.begin(), levels.end());
-    double mean = 0, inverse = 0, square = 0;
-    for (double level : levels) mean += level, inverse += 1 / level, square += level * level;
+    double lowest = levels[0], highest = lowest, mean = 0, inverse = 0, square = 0;
+    for (auto run = levels.begin(); run != levels.end();) {
+      const double level = *run;
+      const auto end = std::find_if(run + 1, levels.end(), [&](double next) { return next != level; });
+      mean += (end - run) * level, inverse += (end - run) / level, square += (end - run) * level * level;
+      lowest = std::min(lowest, level), highest = std::max(highest, level), run = end;
+    }
     fit.weighting_gain = mean * inverse / levels.size() / levels.size();
     fit.burstiness = square * levels.size() / (mean * mean);
     for (size_t n = 0, at = 0; n < size_t(count_); at += is_telling(n++))
@@ -125,34 +157,38 @@ class ChangingFit {
       filters[index / kWidth].start(index % kWidth, nudged.data(), initial_variance_);
     }
     Score total;
-    double product = 1;
+    Settling settling;
+    Derivatives derivatives;
+    Lanes by_variance[kVectors]{};
+    double product = 1, variance = 1, inverse = 1, root = 1;
     for (int64_t n = 0; n < count_; ++n) {
-      Innovation found[kVectors]{};
-      for (int v = 0; v < kVectors && v < vectors; ++v) found[v] = filters[v].step(signal_[n], excess_[n], missing_[n] * kMissing);
+      if (settling.must_adapt(excess_[n], missing_[n])) {
+        for (int v = 0; v < vectors; ++v) filters[v].adapt(excess_[n], missing_[n] * kMissing);
+        settling.note(variance = filters[0].variance()[0]);
+        inverse = 1 / variance, root = std::sqrt(2 * inverse);
+        for (int v = 0; v < vectors; ++v) by_variance[v] = (filters[v].variance() - variance) * inverse;
+      }
+      ComplexLanes errors[kVectors];
+      errors[0] = filters[0].step(signal_[n]);
+      for (int v = 1; v < vectors; ++v) errors[v] = filters[v].step(signal_[n]);
       if (missing_[n]) continue;
-      const double re = found[0].error.re[0], im = found[0].error.im[0], variance = found[0].variance[0];
-      const double inverse = 1 / variance, surprise = (re * re + im * im) * inverse;
+      const double re = errors[0].re[0], im = errors[0].im[0], surprise = (re * re + im * im) * inverse;
       total.cost += surprise;
       product *= variance;
       if (!(product > 1e-200 && product < 1e200)) total.cost += std::log(product), product = 1;
 
-      Lanes by_re[kVectors], by_im[kVectors], by_variance[kVectors], slope[kVectors];
-      for (int v = 0; v < kVectors && v < vectors; ++v) {
-        by_re[v] = found[v].error.re - re, by_im[v] = found[v].error.im - im;
-        by_variance[v] = (found[v].variance - variance) * inverse;
-        slope[v] = 2 * inverse * (by_re[v] * re + by_im[v] * im) + by_variance[v] * (1 - surprise);
-        total.gradient[v] += slope[v];
-        const Lanes scaled_re = 2 * inverse * by_re[v], scaled_im = 2 * inverse * by_im[v];
-        for (int w = 0; w <= v; ++w)
-          for (int lane = 0; lane < kWidth; ++lane) {
-            total.information[w * kWidth + lane][v] +=
-                scaled_re * by_re[w][lane] + scaled_im * by_im[w][lane] + by_variance[v] * by_variance[w][lane];
-            if (WithScatter) total.scatter[w * kWidth + lane][v] += slope[v] * slope[w][lane];
-          }
+      Lanes(&row)[4][kVectors] = derivatives.rows[derivatives.count++];
+      for (int v = 0; v < vectors; ++v) {
+        row[0][v] = (errors[v].re - re) * root, row[1][v] = (errors[v].im - im) * root, row[2][v] = by_variance[v];
+        row[3][v] = row[0][v] * (root * re) + row[1][v] * (root * im) + by_variance[v] * (1 - surprise);
+        total.gradient[v] += row[3][v];
       }
+      if (derivatives.count == kBatch) derivatives.template move_into<WithScatter>(total, vectors);
     }
+    derivatives.template move_into<WithScatter>(total, vectors);
     total.cost += std::log(product);
-    for (int parameter : free_) total.cost += 0.5 * precision_[parameter] * std::pow(values[parameter] - prior_[parameter], 2);
+    for (int parameter : free_)
+      total.cost += 0.5 * precision_[parameter] * std::pow(values[parameter] - prior_[parameter], 2);
     return total;
   }
 
@@ -226,8 +262,8 @@ class ChangingFit {
     fit.deviation = {deviation(kAngle), deviation(kDecay)};
   }
 
-  const std::complex<double>* signal_;
-  const bool* missing_;
+  Span<const Complex> signal_;
+  Span<const bool> missing_;
   int64_t count_;
   std::vector<double> excess_;  // the load's level above its lowest
   double initial_variance_ = 1;
@@ -245,11 +281,13 @@ ResonanceFit fit_with(int pole_count, double worthwhile_gain, Arguments... argum
 
 }  // namespace
 
-// `poles` holds the resonance, then its neighbours, in radians a sample. `noise` and `skew` are starting values.
-void fit_changing_resonance(const double* signal, const bool* missing, int64_t count, const KnownPole* poles,
-                            int pole_count, double noise, double skew, double worthwhile_gain, ResonanceFit* fit) {
-  *fit = fit_with<1>(pole_count, worthwhile_gain, reinterpret_cast<const std::complex<double>*>(signal), missing, count,
-                     poles, noise, skew);
+// `poles` holds the resonance, then its neighbours: centre, width, height and leeway, in radians a sample.
+ResonanceFit::Fields fit_changing_resonance(Span<const Complex> signal, Span<const bool> missing,
+                                            Grid<const double> poles, double noise, double skew,
+                                            double worthwhile_gain) {
+  require(signal.size == missing.size && poles.columns == 4 && poles.rows >= 1 && poles.rows <= kMaxTrackedPoles,
+          "signal and missing must be [T], and there must be 1 to 5 poles of 4 values");
+  return fit_with<1>(poles.rows, worthwhile_gain, signal, missing, poles, noise, skew).fields();
 }
 
 }  // namespace modalfw::MODALFW_VARIANT

@@ -33,11 +33,6 @@ struct ComplexLanes {
   void set(int lane, std::complex<double> value) { re[lane] = value.real(), im[lane] = value.imag(); }
 };
 
-struct Innovation {
-  ComplexLanes error;
-  Lanes variance;
-};
-
 template <int Poles>
 class Kalman {
  public:
@@ -52,35 +47,66 @@ class Kalman {
       load_[k][lane] = std::exp(parameters[slot(k, kLoad)]);
       changing_load_[k][lane] = std::exp(parameters[slot(k, kChangingLoad)]);
       covariance_[k][k].re[lane] = initial_variance;
+      for (int j = 0; j <= k; ++j) coupling_[k][j] = transition_[k] * transition_[j].conjugate();
     }
   }
 
-  // `extra_noise` is a variance, which is huge for a missing sample.
-  Innovation step(std::complex<double> sample, double level, double extra_noise) {
-    ComplexLanes error{broadcast(sample.real()), broadcast(sample.imag())}, shared[Poles];
+  // One step of the Riccati equation. `extra_noise` is a variance, which is huge for a missing sample.
+  void adapt(double level, double extra_noise) {
+    ComplexLanes shared[Poles];
     Lanes variance = noise_ + load_noise_ * level + extra_noise, load[Poles];
     for (int j = 0; j < Poles; ++j) {
-      ComplexLanes row{};
-      for (int k = 0; k < Poles; ++k) row = row + (k <= j ? covariance_[j][k] : covariance_[k][j].conjugate());
+      ComplexLanes row = covariance_[j][j];
+      for (int k = 0; k < Poles; ++k)
+        if (k != j) row = row + (k < j ? covariance_[j][k] : covariance_[k][j].conjugate());
       load[j] = load_[j] + changing_load_[j] * level;
       variance += row.re + feedthrough_[j].norm() * load[j];
       shared[j] = transition_[j] * row + feedthrough_[j].conjugate() * load[j];
-      error = error - state_[j];
     }
     const Lanes inverse = 1 / variance;
     for (int j = 0; j < Poles; ++j) {
-      const ComplexLanes gain = shared[j] * inverse;
-      state_[j] = transition_[j] * state_[j] + gain * error;
+      gain_[j] = shared[j] * inverse;
       for (int k = 0; k < j; ++k)
-        covariance_[j][k] = transition_[j] * transition_[k].conjugate() * covariance_[j][k] - gain * shared[k].conjugate();
-      covariance_[j][j].re = transition_[j].norm() * covariance_[j][j].re + load[j] - shared[j].norm() * inverse;
+        covariance_[j][k] = coupling_[j][k] * covariance_[j][k] - gain_[j] * shared[k].conjugate();
+      covariance_[j][j].re = coupling_[j][j].re * covariance_[j][j].re + load[j] - shared[j].norm() * inverse;
     }
-    return {error, variance};
+    variance_ = variance;
+  }
+
+  // Returns the innovation.
+  ComplexLanes step(Complex sample) {
+    ComplexLanes error{broadcast(sample.real()), broadcast(sample.imag())};
+    for (int j = 0; j < Poles; ++j) error = error - state_[j];
+    for (int j = 0; j < Poles; ++j) state_[j] = transition_[j] * state_[j] + gain_[j] * error;
+    return error;
+  }
+
+  Lanes variance() const { return variance_; }
+
+ private:
+  ComplexLanes transition_[Poles]{}, feedthrough_[Poles]{}, state_[Poles]{}, gain_[Poles]{};
+  ComplexLanes covariance_[Poles][Poles]{}, coupling_[Poles][Poles]{};
+  Lanes load_[Poles]{}, changing_load_[Poles]{}, noise_{}, load_noise_{}, variance_{};
+};
+
+// While the load holds its level and no sample is missing, the gains settle, and the Riccati equation can rest.
+class Settling {
+ public:
+  bool must_adapt(double level, bool missing) {
+    if (missing || level != level_) calm_ = 0;
+    level_ = missing ? -1 : level;
+    return calm_ < kCalmSteps;
+  }
+  void note(double variance) {
+    calm_ = std::abs(variance - variance_) < kLeastChange * variance && level_ >= 0 ? calm_ + 1 : 0;
+    variance_ = variance;
   }
 
  private:
-  ComplexLanes transition_[Poles]{}, feedthrough_[Poles]{}, state_[Poles]{}, covariance_[Poles][Poles]{};
-  Lanes load_[Poles]{}, changing_load_[Poles]{}, noise_{}, load_noise_{};
+  static constexpr int kCalmSteps = 4;          // chosen
+  static constexpr double kLeastChange = 1e-6;  // of the innovation's variance in a step; chosen
+  double level_ = -1, variance_ = 0;
+  int calm_ = 0;
 };
 
 }  // namespace modalfw::MODALFW_VARIANT

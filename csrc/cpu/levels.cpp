@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-#include "simd.h"
+#include "complex_lanes.h"
 
 namespace modalfw::MODALFW_VARIANT {
 namespace {
@@ -27,10 +27,39 @@ Value least_lane(typename VectorOf<Value, Bytes>::type value) {
   }
 }
 
+// Page's cumulative sums (1954): whether no stretch comes near to paying for its steps, at any of a few levels around
+// the mean. It takes a fifth of the time of the path. A stretch at an end of the series needs only one step.
+bool is_surely_level(const double* energy, int64_t count, double mean, double freedom, double penalty) {
+  constexpr float kRatios[] = {0.001, 0.02, 0.1, 0.25, 0.45, 0.65, 0.8, 0.92,
+                               1.08,  1.25, 1.5, 2.1,  3.5,  7,    20,  100};  // chosen
+  constexpr double kMargin = 0.85;                                             // of the gain that pays; chosen
+  constexpr int kCount = std::size(kRatios) / kLanes<float>;
+  Vector<float> slope[kCount], offset[kCount], gain[kCount], most[kCount] = {};
+  for (int v = 0; v < kCount; ++v) {
+    const Vector<float> ratios = load(kRatios + v * kLanes<float>);
+    slope[v] = float(freedom) * (1 - 1 / ratios), gain[v] = broadcast<float>(penalty);
+    for (int lane = 0; lane < kLanes<float>; ++lane) offset[v][lane] = -freedom * std::log(ratios[lane]);
+  }
+  for (int64_t n = 0; n < count; ++n)
+    for (int v = 0; v < kCount; ++v) {
+      const Vector<float> next = gain[v] + (float(energy[n] * (1 / mean)) * slope[v] + offset[v]);
+      gain[v] = next > 0 ? next : 0, most[v] = next > most[v] ? next : most[v];
+    }
+  for (int v = 0; v < kCount; ++v)
+    for (int lane = 0; lane < kLanes<float>; ++lane)
+      if (std::max<double>(most[v][lane], gain[v][lane] + penalty) > 2 * kMargin * penalty) return false;
+  return true;
+}
+
 }  // namespace
 
-void variance_levels(const double* energy, int64_t count, double freedom, double penalty, double* levels) {
-  if (count == 0) return;
+Array<double> variance_levels(Span<const double> energies, double freedom, double penalty) {
+  const double* energy = energies.data;
+  const int64_t count = energies.size;
+  if (count == 0) return {};
+  const double overall = sum(count, [&](int64_t n) { return energy[n]; }) / count;
+  Array<double> levels(count, overall);
+  if (overall > 1e-250 && is_surely_level(energy, count, overall, freedom, penalty)) return levels;
   const double top = std::max(*std::max_element(energy, energy + count), 1e-250);
   double bottom = top;
   for (int64_t start = 0; start < count; start += kQuietRun) {
@@ -71,8 +100,9 @@ void variance_levels(const double* energy, int64_t count, double freedom, double
   for (int64_t stop = count; stop > 0; stop = began[stop - 1]) {
     const int64_t start = began[stop - 1];
     const double mean = std::accumulate(energy + start, energy + stop, 0.0) / (stop - start);
-    std::fill(levels + start, levels + stop, std::max(mean, top * kRange));
+    std::fill_n(&levels[start], stop - start, std::max(mean, top * kRange));
   }
+  return levels;
 }
 
 }  // namespace modalfw::MODALFW_VARIANT

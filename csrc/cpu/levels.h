@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "arrays.h"
 
 namespace modalfw::MODALFW_VARIANT {
 
 // Fits `energy`, gamma variates of shape `freedom`, by piecewise constant means. A step costs `penalty` nats.
-void variance_levels(const double* energy, int64_t count, double freedom, double penalty, double* levels);
+Array<double> variance_levels(Span<const double> energy, double freedom, double penalty);
 
 }  // namespace modalfw::MODALFW_VARIANT

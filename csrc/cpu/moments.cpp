@@ -6,205 +6,168 @@
 //     a[n] = min(v) / max(v[n], ..., v[n + lags - 1])
 // For errors of covariance E, the gamma's shape is tr(E)^2 / tr(E^2), and half that for a real series: Satterthwaite's
 // match of two moments (1946). It is capped and discounted here, so that a step in v needs more evidence.
-#include <algorithm>
-#include <cmath>
-#include <complex>
-#include <vector>
+#include "moments.h"
 
+#include "algebra.h"
 #include "levels.h"
-#include "simd.h"
 
 namespace modalfw::MODALFW_VARIANT {
 namespace {
 
-using Complex = std::complex<double>;
-using Lanes = Vector<double>;
-constexpr int kWidth = kLanes<double>;
-
 // All chosen.
-constexpr int kSpan = 256, kTile = 3;  // windows and columns summed at a time
 constexpr int kReweightings = 3;
 constexpr double kMostShape = 2, kShapeDiscount = 0.8;  // of the gamma
 constexpr double kStepPenalty = 7;                      // nats for a step in v
 constexpr double kMostContrast = 1e8;                   // max(v) / min(v)
 constexpr double kSettled = 1.05;                       // mean(r) mean(1 / r), for r = v over the last round's
 constexpr double kRidge = 1e-11;                        // on the diagonal of G, as a share of its largest entry
-constexpr double kTiny = 1e-300;
+constexpr double kLeastSingleShare = 1e-4;  // of an entry's power that is left unpredicted: 1000 roundings of a float
 
-// Without the standard product's care for infinities, which keeps loops from being vectorised.
-inline Complex times(Complex a, Complex b) {
-  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
+struct Windows {
+  Windows(Grid<const Complex64> channels, int width, int lags)
+      : channels(channels), width(width), lags(lags), past(lags * width), count(channels.columns - 2 * lags + 1) {}
 
-class Windows {
- public:
-  Windows(const std::complex<float>* series, int width, int64_t length, int lags)
-      : width_(width),
-        past_(lags * width),
-        size_(2 * past_),
-        count_(length - 2 * lags + 1),
-        stride_(length + kSpan),
-        parts_((2 * width + 2) * stride_) {  // a last channel of zeros fills the tiles
-    for (int channel = 0; channel < width; ++channel)
-      for (int64_t n = 0; n < length; ++n) {
-        parts_[2 * channel * stride_ + n] = series[channel * length + n].real();
-        parts_[(2 * channel + 1) * stride_ + n] = series[channel * length + n].imag();
-      }
+  // work(entries, start): the first `size` entries of some windows, each entry as a row.
+  template <class Value, class Work>
+  void each_piece(int size, Work work) const {
+    in_pieces(count, [&](int64_t start, int64_t span) {
+      Matrix<Value> series(width, span + 2 * lags + Matrix<Value>::kBlock);
+      for (int row = 0; row < width; ++row) std::copy_n(channels[row] + start, span + 2 * lags - 1, series[row]);
+      Rows<Value> entries(span);
+      entries.starts.resize(size);
+      for (int lag = 0, index = 0; index < size; ++lag)
+        for (int row = 0; row < width; ++row) entries.starts[index++] = series[row] + lag;
+      work(entries, start);
+    });
   }
 
-  // out[row][column] = sum over windows of weight * conj(value(row, window)) * the window's entry `column`.
+  // [rows, size] sums of weight * a channel at `lag` * conj(entry), for the channels from `first` on.
   template <class Value>
-  void project(int rows, Value value, const double* weights, int columns, Complex* out) const {
-    for (int64_t start = 0; start < count_; start += kSpan) {
-      const int span = std::min<int64_t>(kSpan, count_ - start);
-      for (int row = 0; row < rows; ++row) {
-        double re[kSpan] = {}, im[kSpan] = {};
-        for (int n = 0; n < span; ++n) {
-          const Complex weighted = value(row, start + n) * weights[start + n];
-          re[n] = weighted.real(), im[n] = weighted.imag();
-        }
-        for (int first = 0; first < columns; first += kTile) {
-          const double* entries[kTile];
-          for (int k = 0; k < kTile; ++k) entries[k] = column(first + k) + start;
-          Lanes sums[kTile][4] = {};
-          for (int n = 0; n < span; n += kWidth) {
-            const Lanes a = load(re + n), b = load(im + n);
-            for (int k = 0; k < kTile; ++k) {
-              const Lanes c = load(entries[k] + n), d = load(entries[k] + stride_ + n);
-              sums[k][0] += a * c, sums[k][1] += b * d, sums[k][2] += a * d, sums[k][3] += b * c;
-            }
-          }
-          for (int k = 0; k < kTile && first + k < columns; ++k)
-            out[row * columns + first + k] +=
-                Complex(lane_sum<double>(sums[k][0] + sums[k][1]), lane_sum<double>(sums[k][2] - sums[k][3]));
-        }
-      }
-    }
+  Dense products(int first, int rows, int lag, int size, const double* weights) const {
+    Dense total(rows, size);
+    if (!rows) return total;
+    each_piece<Value>(size, [&](const Rows<Value>& entries, int64_t start) {
+      const std::vector<typename Value::value_type> own(weights + start, weights + start + entries.columns);
+      const Matrix<Value> weighted(rows, entries.columns, [&](int row, int64_t n) {
+        return Value(channels[first + row][start + lag + n]) * own[n];
+      });
+      total = std::move(total) + times_adjoint(weighted, entries);
+    });
+    return total;
   }
 
   // Only the last rows are summed in full. An entry differs from the one a sample further down its diagonal just
   // through the windows where the weight steps.
-  void gram(const double* weights, Complex* out) const {
-    const int rest = size_ - width_;
-    std::fill(out, out + size_ * size_, 0);
-    project(width_, [&](int row, int64_t n) { return entry(rest + row, n); }, weights, size_, out + rest * size_);
-    std::vector<Complex> window(rest);
-    for (int64_t n = 0; n <= count_; ++n) {
-      const double step = (n < count_ ? weights[n] : 0) - (n ? weights[n - 1] : 0);
-      if (step == 0) continue;
-      for (int j = 0; j < rest; ++j) window[j] = entry(j, n);
-      for (int i = 0; i < rest; ++i) {
-        const Complex factor = step * std::conj(window[i]);
-        for (int j = 0; j <= i; ++j) out[i * size_ + j] += times(factor, window[j]);
-      }
-    }
-    for (int i = rest - 1; i >= 0; --i)
-      for (int j = 0; j <= i; ++j) out[i * size_ + j] += out[(i + width_) * size_ + j + width_];
+  template <class Value>
+  Dense gram(const double* weights) const {
+    const int size = 2 * past, rest = size - width;
+    const auto step = [&](int64_t n) { return (n < count ? weights[n] : 0) - (n ? weights[n - 1] : 0); };
+    std::vector<int64_t> at;
+    for (int64_t n = 0; n <= count; ++n)
+      if (step(n) != 0) at.push_back(n);
+    const Dense windows(at.size(), rest, [&](int k, int i) { return channels[i % width][at[k] + i / width]; });
+    const Dense changes =
+        Dense(rest, at.size(), [&](int i, int k) { return std::conj(windows[k][i]) * step(at[k]); }) * windows;
+
+    const Dense last = conjugate(products<Value>(0, width, 2 * lags - 1, size, weights));
+    Dense out(size, size);
     double largest = 0;
-    for (int i = 0; i < size_; ++i) largest = std::max(largest, out[i * size_ + i].real());
-    for (int i = 0; i < size_; ++i) {
-      out[i * size_ + i] = out[i * size_ + i].real() + kRidge * largest;
-      for (int j = 0; j < i; ++j) out[j * size_ + i] = std::conj(out[i * size_ + j]);
-    }
-  }
-
-  // The squared error of predicting each window's first future sample. Returns tr(E)^2 / tr(E^2).
-  double prediction_errors(const Complex* gram, std::vector<double>& energy) const {
-    // Eliminating the past leaves the predictor in the last columns, and the errors' covariance below it.
-    const int size = past_ + width_, padded = size + kTile;
-    std::vector<Complex> system(size * padded);
-    for (int i = 0; i < size; ++i) std::copy_n(gram + i * size_, size, &system[i * padded]);
-    for (int pivot = 0; pivot < past_; ++pivot) {
-      Complex* own = &system[pivot * padded];
-      const double inverse = 1 / own[pivot].real();
-      for (int j = pivot; j < size; ++j) own[j] *= inverse;
-      for (int i = 0; i < size; ++i) {
-        const Complex factor = system[i * padded + pivot];
-        if (i != pivot)
-          for (int j = pivot; j < size; ++j) system[i * padded + j] -= times(factor, own[j]);
+    for (int i = size - 1; i >= 0; --i) {
+      for (int j = 0; j <= i; ++j) {
+        out[i][j] = i < rest ? changes[i][j] + out[i + width][j + width] : last[i - rest][j];
+        if (j < i) out[j][i] = std::conj(out[i][j]);
       }
+      largest = std::max(largest, out[i][i].real());
     }
-    std::vector<const double*> entries(past_);
-    for (int j = 0; j < past_; ++j) entries[j] = column(j);
-    energy.assign(count_ + kWidth, 0);
-    for (int64_t n = 0; n < count_; n += kWidth)
-      for (int first = past_; first < size; first += kTile) {
-        Lanes sums[kTile][4] = {}, total = load(&energy[n]);
-        for (int j = 0; j < past_; ++j) {
-          const Lanes a = load(entries[j] + n), b = load(entries[j] + stride_ + n);
-          for (int k = 0; k < kTile; ++k) {
-            const double c = system[j * padded + first + k].real(), d = system[j * padded + first + k].imag();
-            sums[k][0] += a * c, sums[k][1] += b * d, sums[k][2] += a * d, sums[k][3] += b * c;
-          }
-        }
-        for (int k = 0; k < kTile && first + k < size; ++k) {
-          const Lanes re = load(column(first + k) + n) - sums[k][0] + sums[k][1];
-          const Lanes im = load(column(first + k) + stride_ + n) - sums[k][2] - sums[k][3];
-          total += re * re + im * im;
-        }
-        store(&energy[n], total);
-      }
-    double trace = 0, squares = kTiny;
-    for (int i = past_; i < size; ++i) {
-      trace += system[i * padded + i].real();
-      for (int j = past_; j < size; ++j) squares += std::norm(system[i * padded + j]);
-    }
-    return trace * trace / squares;
+    for (int i = 0; i < size; ++i) out[i][i] = out[i][i].real() + kRidge * largest;
+    return out;
   }
 
- private:
-  // The real parts of one entry of all windows; the imaginary parts lie `stride_` further.
-  const double* column(int index) const {
-    return index < size_ ? &parts_[2 * (index % width_) * stride_ + index / width_] : &parts_[2 * width_ * stride_];
+  // Of the usable windows, for a `filter` that takes the past and the first future sample to the prediction error.
+  template <class Value>
+  Array<double> error_energies(const Dense& filter, Span<const bool> usable) const {
+    Array<double> found(count);
+    int64_t kept = 0;
+    each_piece<Value>(past + width, [&](const Rows<Value>& entries, int64_t start) {
+      const Matrix<Value> errors = filter * entries;
+      std::vector<typename Value::value_type> total(entries.columns);
+      for (int row = 0; row < errors.rows; ++row)
+        for (int64_t n = 0; n < entries.columns; ++n) total[n] += energy(errors[row][n]);
+      for (int64_t n = 0; n < entries.columns; ++n) found[kept] = total[n], kept += usable[start + n];
+    });
+    found.resize(kept);
+    return found;
   }
-  Complex entry(int index, int64_t n) const { return {column(index)[n], column(index)[stride_ + n]}; }
 
-  int width_, past_, size_;
-  int64_t count_, stride_;
-  std::vector<double> parts_;
+  Grid<const Complex64> channels;
+  int width, lags, past;
+  int64_t count;
 };
+
+bool survives_rounding(const Dense& gram, const Dense& whitening, int width) {
+  for (int i = 0; i < whitening.rows; ++i) {
+    const double power =
+        std::max(gram[i][i].real(), gram[gram.rows - width + i % width][gram.rows - width + i % width].real());
+    if (!(kLeastSingleShare * power * energy(whitening[i][i]) < 1)) return false;
+  }
+  return true;
+}
+
+// Takes the usable windows' new levels v into `levels` and `weights`, unless they have settled.
+bool reweight(const std::vector<double>& found, Span<const bool> usable, int lags, bool first, double* levels,
+              double* weights) {
+  double least = found[0], most = found[0], rise = 0, fall = 0;
+  for (double level : found)
+    if (level < least || level > most) least = std::min(least, level), most = std::max(most, level);
+  const double floor = most / kMostContrast, lowest = std::max(least, floor);
+  if (least == most && first) return false;
+  for (int64_t n = 0, at = 0; n < usable.size; ++n) {
+    if (!usable[n]) continue;
+    const double level = std::max(found[at++], floor);
+    rise += level / levels[n], fall += levels[n] / level;
+    levels[n] = level;
+  }
+  if (!(rise * fall > kSettled * found.size() * found.size())) return false;
+  std::copy_n(levels, usable.size, weights);
+  for (int lag = 1; lag < lags; ++lag)
+    for (int64_t n = 0; n < usable.size; ++n) weights[n] = std::max(weights[n], levels[n + lag]);
+  for (int64_t n = 0; n < usable.size; ++n) weights[n] = usable[n] ? lowest / weights[n] : 0;
+  return true;
+}
 
 }  // namespace
 
-// `series` [width, length] and `channels` [channel_count, length] are complex64, and `usable` marks the windows.
-// Writes `weights` [windows], and in complex128 `gram` [2 lags width, same] and `cross` [channel_count, lags width],
-// which holds the channels' first future samples against the past. `parts` is 1 for a real series and else 2.
-void weighted_moments(const float* series, int width, const float* channels, int channel_count, int64_t length,
-                      int lags, const bool* usable, int parts, double* weights, double* gram, double* cross) {
-  const Windows windows(reinterpret_cast<const std::complex<float>*>(series), width, length, lags);
-  const int64_t count = length - 2 * lags + 1;
-  Complex* products = reinterpret_cast<Complex*>(gram);
-  std::copy_n(usable, count, weights);
-  std::vector<double> levels(count + lags), energy, kept, found;
-  std::copy_n(usable, count, levels.begin());
+Moments weighted_moments(Grid<const Complex64> channels, int width, int lags, Span<const bool> usable, bool real,
+                         bool exact) {
+  const Windows windows(channels, width, lags);
+  require(std::min(lags, width) > 0 && width <= channels.rows && usable.size > 0 && usable.size == windows.count,
+          "series, channels and usable do not fit each other and the lags");
+  const int past = windows.past, others = channels.rows - width;
+  Array<double> weights(usable.begin(), usable.end());
+  std::vector<double> levels(weights);
+  levels.resize(windows.count + lags);
+  Dense gram;
   for (int round = 0;; ++round) {
-    windows.gram(weights, products);
-    if (round == kReweightings) break;
-    const double shape = windows.prediction_errors(products, energy) * parts / 2;
-    kept.clear();
-    for (int64_t n = 0; n < count; ++n)
-      if (usable[n]) kept.push_back(energy[n]);
-    if (kept.empty()) break;
-    found.resize(kept.size());
-    variance_levels(kept.data(), kept.size(), kShapeDiscount * std::min(shape, kMostShape), kStepPenalty, found.data());
-
-    const double floor = *std::max_element(found.begin(), found.end()) / kMostContrast;
-    const double lowest = std::max(*std::min_element(found.begin(), found.end()), floor);
-    double rise = 0, fall = 0;
-    for (int64_t n = 0, at = 0; n < count; ++n) {
-      if (!usable[n]) continue;
-      const double level = std::max(found[at++], floor);
-      rise += level / levels[n], fall += levels[n] / level;
-      levels[n] = level;
+    gram = exact ? windows.gram<Complex>(weights.data()) : windows.gram<Complex64>(weights.data());
+    const Dense whitening = inverse_factor(conjugate(gram.block(0, 0, past + width, past + width)));
+    if (!exact && !survives_rounding(gram, whitening, width)) {
+      exact = true, --round;
+      continue;
     }
-    if (!(rise * fall > kSettled * kept.size() * kept.size())) break;
-    for (int64_t n = 0; n < count; ++n)
-      weights[n] = usable[n] ? lowest / *std::max_element(&levels[n], &levels[n] + lags) : 0;
+    if (round == kReweightings) break;
+    const Dense colouring = inverse(whitening.block(past, past, width, width)),
+                filter = colouring * Rows(whitening, past, width);
+    const Array<double> energies =
+        exact ? windows.error_energies<Complex>(filter, usable) : windows.error_energies<Complex64>(filter, usable);
+    if (energies.empty()) break;
+    const double shape = std::pow(energy(colouring), 2) / energy(times_adjoint(colouring, colouring)) / (real ? 2 : 1);
+    const Array<double> found =
+        variance_levels(energies.span(), kShapeDiscount * std::min(kMostShape, shape), kStepPenalty);
+    if (!reweight(found, usable, lags, round == 0, levels.data(), weights.data())) break;
   }
-  const auto* samples = reinterpret_cast<const std::complex<float>*>(channels);
-  const auto present = [&](int row, int64_t n) { return Complex(samples[row * length + n + lags]); };
-  std::fill_n(cross, 2 * channel_count * lags * width, 0.0);
-  windows.project(channel_count, present, weights, lags * width, reinterpret_cast<Complex*>(cross));
+  Dense cross = exact ? windows.products<Complex>(width, others, lags, past, weights.data())
+                      : windows.products<Complex64>(width, others, lags, past, weights.data());
+  return {std::move(weights), std::move(gram), transpose(cross)};
 }
 
 }  // namespace modalfw::MODALFW_VARIANT

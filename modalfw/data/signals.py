@@ -10,6 +10,7 @@ from modalfw.base.arrays import read_only
 from modalfw.data.geometry import Geometry
 
 MIN_SAMPLES = 256
+_STRETCHES = 16  # of a spectrum, of which the second quietest is a channel's floor; chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +34,18 @@ class Signals:
     @cached_property
     def spectrum(self) -> np.ndarray:
         """[S, T // 2 + 1] orthonormal FFT of each channel, computed once for all stages. Bin k is k / duration_s Hz."""
-        return read_only(fft.rfft(self.values.T, norm="ortho"))
+        return read_only(np.ascontiguousarray(fft.rfft(self.values.T, norm="ortho")))
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        """[S] the `channel_scales` of `spectrum`, likewise computed once."""
+        return read_only(channel_scales(self.spectrum))
+
+
+def channel_scales(spectrum: np.ndarray) -> np.ndarray:
+    """[S] each channel's amplitude in a quiet stretch of its spectrum [S, F]. It evens out noise and gain."""
+    width = (spectrum.shape[1] - 1) // _STRETCHES
+    stretches = spectrum[:, 1 : 1 + width * _STRETCHES].reshape(len(spectrum), _STRETCHES, width)
+    parts = stretches.view(stretches.real.dtype)
+    power = np.sort(np.einsum("sbk,sbk->sb", parts, parts), axis=1) / width
+    return np.sqrt(power[:, 1] + 1e-12 * power[:, -1] + np.finfo(power.dtype).tiny)

@@ -9,12 +9,21 @@ white noise is white.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
+
+from modalfw import _native
 
 ROLL_OFF = 0.25  # chosen: of the rate, shared between the two edges' insides and outsides
 TRIM = 2  # tuned: samples dropped at each end, where the record's end rings into its start
-_CACHED = 1 << 19  # chosen: values; more are done a channel at a time
 _MOSTLY_PRESENT = 0.05  # tuned: share of missing samples that a baseband sample may rest on
+
+
+def unit_turns(phases: np.ndarray) -> np.ndarray:
+    """exp(i phases) in single precision, which is ten times as fast."""
+    phases, turns = phases.astype(np.float32), np.empty(phases.shape, np.complex64)
+    turns.real, turns.imag = np.cos(phases), np.sin(phases)
+    return turns
 
 
 @dataclass(frozen=True)
@@ -43,42 +52,36 @@ class Baseband:
         return 2 * self.centre % self.length == 0
 
     @property
+    def reach(self) -> int:
+        return int(self.size * (1 + ROLL_OFF) / 2)
+
+    @property
     def bins(self) -> slice:
         """The bins of a one-sided spectrum that the band rests on."""
-        reach = int(self.size * (1 + ROLL_OFF) / 2)
-        return slice(max(self.centre - reach, 0), min(self.centre + reach, self.length // 2) + 1)
+        return slice(max(self.centre - self.reach, 0), min(self.centre + self.reach, self.length // 2) + 1)
 
-    def gain(self, offsets: np.ndarray) -> np.ndarray:
+    def gain(self, offsets: ArrayLike) -> np.ndarray:
         """The taper at these distances from the centre, in bins."""
-        along = np.clip((np.abs(offsets) - self.flat_reach) / (ROLL_OFF * self.size), 0, 1)
+        along = np.minimum(np.maximum(np.abs(offsets) - self.flat_reach, 0) / (ROLL_OFF * self.size), 1)
         return np.cos(np.pi / 2 * np.sin(np.pi / 2 * along) ** 2)
 
-    def samples(self, part: np.ndarray) -> np.ndarray:
-        """[..., size - 2 TRIM] from `spectrum[..., self.bins]`, with the spectrum's own power density."""
-        if part.ndim == 2 and part.size > _CACHED:
-            series = np.empty((len(part), self.size - 2 * TRIM), part.real.dtype if self.is_real else part.dtype)
-            for row, own in zip(series, part, strict=True):
-                row[:] = self.samples(own)
-            return series
-        reach, bins = int(self.size * (1 + ROLL_OFF) / 2), self.bins
-        below, above = reach - self.centre + bins.start, self.centre + reach + 1 - bins.stop
-        top = part.shape[-1] - 1 + self.length % 2
-        mirrors = part[..., 1 : below + 1][..., ::-1].conj(), part[..., top - above : top][..., ::-1].conj()
-        whole = np.concatenate([mirrors[0], part, mirrors[1]], axis=-1) if below or above else part
-        flat = int(self.flat_reach)
-        taper = self.gain(np.arange(flat + 1, reach + 1, dtype=part.real.dtype))
-        folded = np.zeros((*part.shape[:-1], self.size), part.dtype)
-        folded[..., flat + 1 : reach + 1] = whole[..., reach + flat + 1 :] * taper
-        folded[..., self.size - reach : self.size - flat] += whole[..., : reach - flat] * taper[::-1]
-        folded[..., : flat + 1] = whole[..., reach : reach + flat + 1]
-        folded[..., self.size - flat :] = whole[..., reach - flat : reach]
-        series = fft.ifft(folded, norm="ortho", overwrite_x=True)[..., TRIM:-TRIM]
+    def samples(self, part: np.ndarray, equaliser: ArrayLike = ()) -> np.ndarray:
+        """[..., size - 2 TRIM] from `spectrum[..., self.bins]`, with the spectrum's own power density.
+
+        `equaliser` holds the rising coefficients of a further gain: a polynomial in the offset over `size` / 2.
+        """
+        rows = part.reshape(-1, part.shape[-1])
+        folded = np.empty((len(rows), self.size), part.dtype)
+        fold = _native.fold_band if part.dtype == np.complex64 else _native.fold_double_band
+        fold(rows, self.length, self.centre, ROLL_OFF, equaliser, folded)
+        series = fft.ifft(folded.reshape(*part.shape[:-1], -1), norm="ortho", overwrite_x=True)[..., TRIM:-TRIM]
         return series.real if self.is_real else series
 
     def missing(self, missing: np.ndarray) -> np.ndarray:
         """Which of `samples` rest on the record's `missing` ones."""
-        if not missing.any():
+        times = missing.nonzero()[0]
+        if not len(times):
             return np.zeros(self.size - 2 * TRIM, bool)
-        total = np.concatenate([[0], np.cumsum(missing)])
         edges = np.rint((np.arange(TRIM - 1, self.size - TRIM + 2) - 0.5) * self.length / self.size).astype(int)
-        return total[edges[3:]] - total[edges[:-3]] > _MOSTLY_PRESENT * 3 * self.length / self.size
+        before = np.bincount(edges.searchsorted(times, "right"), minlength=len(edges))[: len(edges)].cumsum()
+        return before[3:] - before[:-3] > _MOSTLY_PRESENT * 3 * self.length / self.size

@@ -1,20 +1,17 @@
-"""How loud a signal is: each channel's floor, the channels' joint power, and a variance that steps in time."""
+"""How loud a signal is: the channels' joint power and its main directions, and a variance that steps in time."""
 
 import numpy as np
+from scipy import linalg
 
 from modalfw import _native
 
-_STRETCHES = 16  # of a spectrum, of which the second quietest is a channel's floor; chosen
 _PIECE = 1 << 13  # samples; chosen
+_ITERATIONS = 2  # chosen: of a direction ten times as strong as the rest, they miss under 1 % among 1,024 channels
 
 
-def channel_scales(spectrum: np.ndarray) -> np.ndarray:
-    """[S] each channel's amplitude in a quiet stretch of its spectrum [S, F]. It evens out noise and gain."""
-    width = (spectrum.shape[1] - 1) // _STRETCHES
-    stretches = spectrum[:, 1 : 1 + width * _STRETCHES].reshape(len(spectrum), _STRETCHES, width)
-    parts = stretches.view(stretches.real.dtype)
-    power = np.sort(np.einsum("sbk,sbk->sb", parts, parts), axis=1) / width
-    return np.sqrt(power[:, 1] + 1e-12 * power[:, -1] + np.finfo(power.dtype).tiny)
+def energy(values: np.ndarray) -> np.ndarray:
+    """The squared size of each complex value."""
+    return values.real**2 + values.imag**2
 
 
 def variance_levels(energy: np.ndarray, freedom: float = 1.0, penalty: float = 7.0) -> np.ndarray:
@@ -22,10 +19,7 @@ def variance_levels(energy: np.ndarray, freedom: float = 1.0, penalty: float = 7
 
     A value of `energy` is the sum of `freedom` squared complex Gaussian samples.
     """
-    energy = np.ascontiguousarray(energy, float).ravel()
-    levels = np.empty_like(energy)
-    _native.variance_levels(energy.ctypes.data, len(energy), freedom, penalty, levels.ctypes.data)
-    return levels
+    return _native.variance_levels(np.ravel(energy), freedom, penalty)
 
 
 def outer_products(rows: np.ndarray) -> np.ndarray:
@@ -35,3 +29,22 @@ def outer_products(rows: np.ndarray) -> np.ndarray:
         piece = rows[:, start : start + _PIECE]
         total += piece @ piece.conj().T
     return total
+
+
+def cross_spectra(spectrum: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """[G, S, S] the real part of the mean of x x^H over the bins x of `spectrum` [S, F] between `edges` [G + 1]."""
+    cross = np.empty((len(edges) - 1, len(spectrum) ** 2))
+    _native.cross_spectra(spectrum, edges, cross)
+    return cross.reshape(len(cross), len(spectrum), len(spectrum))
+
+
+def leading_directions(rows: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """[count, S] orthonormal rows that span the strongest motion of `rows` [S, N] times `weights` [S].
+
+    By subspace iteration (Halko, Martinsson and Tropp, SIAM Review 53, 2011), whose work is linear in S.
+    """
+    directions = np.random.default_rng(0).standard_normal((count, len(rows)))
+    for _ in range(_ITERATIONS):
+        series = (directions.conj() * weights).astype(rows.dtype) @ rows
+        directions = linalg.qr(rows @ series.conj().T * weights[:, None], mode="economic", check_finite=False)[0].T
+    return directions

@@ -26,27 +26,7 @@ class Moments(NamedTuple):
 def weighted_moments(series: np.ndarray, channels: np.ndarray, lags: int, usable: np.ndarray) -> Moments:
     """Of `series` [R, N], and against `channels` [S, N]. Only windows marked `usable` [N - 2 lags + 1] count."""
     real = not np.iscomplexobj(series)
-    series, channels = (np.ascontiguousarray(part, np.complex64) for part in (series, channels))
-    usable, (width, length) = np.ascontiguousarray(usable, bool), series.shape
-    if min(lags, width, len(usable)) < 1 or channels.shape[1:] != (length,) or usable.shape != (length - 2 * lags + 1,):
-        raise ValueError("series, channels and usable do not fit each other and the lags")
-    past = lags * width
-    weights, gram, cross = (
-        np.empty(len(usable)),
-        np.empty((2 * past,) * 2, complex),
-        np.empty((len(channels), past), complex),
+    weights, gram, cross = _native.weighted_moments(
+        np.vstack([series, channels]), len(series), lags, usable, real, True
     )
-    _native.weighted_moments(
-        series.ctypes.data,
-        width,
-        channels.ctypes.data,
-        len(channels),
-        length,
-        lags,
-        usable.ctypes.data,
-        1 if real else 2,
-        weights.ctypes.data,
-        gram.ctypes.data,
-        cross.ctypes.data,
-    )
-    return Moments(weights, gram.real.copy(), cross.real.T) if real else Moments(weights, gram, cross.conj().T)
+    return Moments(weights, gram.real, cross.real) if real else Moments(weights, gram, cross)

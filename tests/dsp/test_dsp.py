@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import fft, signal
 
-from modalfw import _native
 from modalfw.dsp import (
     Baseband,
     channel_scales,
@@ -18,14 +17,6 @@ from modalfw.dsp.baseband import TRIM
 from modalfw_plugins.decomposers.set_transformer.bands import octaves
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
-
-
-@pytest.fixture(params=_native.cpu_variants())
-def variant(request):
-    before = _native.cpu_variant()
-    _native.set_cpu_variant(request.param)
-    yield
-    _native.set_cpu_variant(before)
 
 
 def complex_noise(rng, *shape):

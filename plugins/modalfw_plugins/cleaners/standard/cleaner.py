@@ -71,7 +71,9 @@ def clean(record: Record, unwanted: Sequence[str] = ()) -> Cleaned:
         survey = Survey.of(signals.spectrum)
         notes.append(described(clocks, names, record.duration_s))
 
-    on_structure = np.flatnonzero(~np.isin(np.flatnonzero(kept), record.ground_channels)).tolist()
+    on_structure = [
+        at for at, channel in enumerate(kept.nonzero()[0].tolist()) if channel not in record.ground_channels
+    ]
     foreign = [at for at in foreign_channels(survey, sensor_directions(record)[kept]) if at in on_structure]
     if others := [names[at] for at in foreign if at in slow]:  # they measure something else, such as the wind
         return clean(record, [*unwanted, *others])
@@ -140,7 +142,7 @@ def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], f
         size = float(np.sqrt(row @ row / len(row)))
         sizes[index] *= size * fs**times
         row *= 1 / size
-        row += np.roll(dither, index * len(row) // len(rows))
+        row += dither[len(row) - index * len(row) // len(rows) :][: len(row)]
     scale = float(np.hypot.reduce(sizes) / np.sqrt(len(sizes)))
     rows *= (sizes / scale).astype(np.float32)[:, None]
     return scale
@@ -148,7 +150,8 @@ def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], f
 
 @lru_cache(maxsize=1)
 def _dither(length: int) -> np.ndarray:
-    return _DITHER * np.random.default_rng(0).standard_normal(length, np.float32)
+    """One period twice, so that each channel can start elsewhere."""
+    return np.tile(_DITHER * np.random.default_rng(0).standard_normal(length, np.float32), 2)
 
 
 def _worded(changes: list[tuple[str, str]]) -> list[str]:

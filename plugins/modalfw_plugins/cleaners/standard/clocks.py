@@ -16,6 +16,7 @@ import numpy as np
 from scipy import fft
 
 from modalfw import mac
+from modalfw.dsp import unit_turns
 from modalfw_plugins.cleaners.standard.peaks import STEPS, Peaks, link
 
 _COMPLEXITY = 0.03  # tuned: radians by which the modes of a synchronous record differ from real ones
@@ -37,7 +38,8 @@ _QUICK_SHARE = 0.7  # tuned: of their log odds, from which that is counted
 _QUICK_TURN = 3.5  # tuned: deviations
 _ONE_SHAPE = 0.98  # chosen: MAC
 _MOST_ODDS = 3.0  # chosen: nats that one peak can give for a drift, since two close modes beat as if they drifted
-_WIDENINGS = (1, 2, 4, 8, np.inf)  # chosen: how much more complex than `_COMPLEXITY` synchronous modes may be
+_WIDENINGS = np.c_[[1, 2, 4, 8, np.inf]]  # chosen: how much more complex than `_COMPLEXITY` synchronous modes may be
+_NO_OFFSET = np.zeros(1)
 _TRIAL_CYCLES = (  # a coarse search, and a fine one around its best
     np.arange(-_MOST_OFFSET_CYCLES, _MOST_OFFSET_CYCLES, 1 / _TRIALS_A_CYCLE),
     np.linspace(-1, 1, _TRIALS_A_CYCLE + 1) / _TRIALS_A_CYCLE,
@@ -98,14 +100,13 @@ def _is_one_wave(peaks: Peaks) -> bool:
 
 def _turns(peaks: Peaks, offsets: Any, drifts: Any) -> np.ndarray:
     """[M, K, STEPS] the factors that undo K clocks."""
-    phases = (peaks.rates[:, None, None] * (np.c_[offsets] + np.c_[drifts] * _TIMES)).astype(np.float32)
-    return np.cos(phases) + 1j * np.sin(phases)
+    delays = np.reshape(offsets, (-1, 1)) + np.reshape(drifts, (-1, 1)) * _TIMES
+    return unit_turns(peaks.rates[:, None, None] * delays)
 
 
 def _advanced(peaks: Peaks, series: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Series [M, K, STEPS] with their envelopes moved. `_turns` moves only the waves under them."""
-    phases = (2 * np.pi * peaks.distances[:, None] * np.c_[offsets]).astype(np.float32)
-    return fft.ifft(fft.fft(series) * (np.cos(phases) + 1j * np.sin(phases)))
+    return fft.ifft(fft.fft(series) * unit_turns(2 * np.pi * peaks.distances[:, None] * offsets[:, None]))
 
 
 def _fitted(peaks: Peaks) -> np.ndarray:
@@ -113,7 +114,7 @@ def _fitted(peaks: Peaks) -> np.ndarray:
     clocks, series, placed = np.zeros((2, len(peaks.likeness))), peaks.series.copy(), peaks.series.copy()
 
     def place(channel: int, group: list[int]) -> bool:
-        partners = peaks.partners(channel, np.setdiff1d(group, channel))
+        partners = peaks.partners(channel, np.array([other for other in group if other != channel]))
         products = series[:, [channel]] * placed[:, partners].conj()  # [M, J, STEPS]
         drift, links = _coarse_drift(products, peaks)
         if links.max() <= 0:
@@ -124,7 +125,7 @@ def _fitted(peaks: Peaks) -> np.ndarray:
         return True
 
     def centre(group: list[int]) -> None:
-        clocks[:, group] -= np.quantile(clocks[:, group], 0.5, axis=1, method="lower", keepdims=True)
+        clocks[:, group] -= np.sort(clocks[:, group])[:, (len(group) - 1) // 2, None]
         series[:, group] = _advanced(peaks, peaks.series[:, group], clocks[0, group])
         placed[:, group] = series[:, group] * _turns(peaks, *clocks[:, group])
 
@@ -158,9 +159,8 @@ def _evidence(peaks: Peaks, clocks: np.ndarray) -> np.ndarray:
         drifting, late, right = (series[:, [channel]] * series[:, partners].conj() for series in versions)
 
         before, after = _Phases.of(late.sum(2), peaks), _Phases.of(right.sum(2), peaks)
-        if after.log_odds() > _EXPLAINED * after.best_log_odds():
-            complex_modes = max(before.log_odds(widening=widening) for widening in _WIDENINGS)
-            odds = after.log_odds() - complex_modes + _coherence_gains(late, right, peaks).sum()
+        if (real_modes := after.log_odds().item()) > _EXPLAINED * after.best_log_odds().item():
+            odds = real_modes - before.log_odds(widenings=_WIDENINGS).max() + _coherence_gains(late, right, peaks).sum()
             own[0, channel] = max(odds - after.log_trials(offset) - _CHANNEL_CHANCE, 0)
 
         left, precisions = _drifts(right, peaks)
@@ -190,20 +190,19 @@ def _coarse_drift(products: np.ndarray, peaks: Peaks) -> tuple[float, np.ndarray
     size, top = _PADDING * STEPS, peaks.centres.max()
     reach = min(int(_MOST_DRIFT * top * _PADDING), size // 2 - 1)
     trials = np.arange(-reach, reach + 1)
-    lags = np.rint(np.outer(peaks.centres / top, trials)).astype(int)[:, None] % size
-    cross = np.take_along_axis(fft.ifft(products, size, norm="forward"), lags, axis=2)  # [M, J, trials]
-    gains = peaks.dependence(np.abs(cross) ** 2)
-    best = gains.max(1).sum(0).argmax()
-    return trials[best] / _PADDING / top, link(gains[..., best])
+    lags = np.rint(np.outer(peaks.centres / top, trials)).astype(int) % size
+    coherences, each = np.abs(fft.ifft(products, size, norm="forward")) ** 2, np.arange(len(lags))  # [M, J, size]
+    best = peaks.dependence(coherences.max(1)[each[:, None], lags]).sum(0).argmax()
+    return trials[best] / _PADDING / top, link(peaks.dependence(coherences[each, :, lags[:, best]]))
 
 
 def _drifts(products: np.ndarray, peaks: Peaks) -> tuple[np.ndarray, np.ndarray]:
     """[M] the small drift that each peak shows, by least squares on its phase in time, and [M] its precision."""
     cross, sizes = products.sum(2), np.abs(products)
     weights = sizes / (sizes.sum(2, keepdims=True) + 1e-30)
-    times = _TIMES - weights @ _TIMES[:, None]
-    spreads = (weights * times**2).sum(2) + 1e-12
-    slopes = ((products * times).sum(2) / (cross + 1e-30)).imag / spreads
+    middles = weights @ _TIMES
+    spreads = np.maximum(weights @ _TIMES**2 - middles**2, 0) + 1e-7
+    slopes = (products @ _TIMES.astype(products.dtype) / (cross + 1e-30)).imag / spreads
     precisions = spreads / _variances(cross, peaks)
     return -(precisions * slopes).sum(1) / precisions.sum(1) / peaks.rates, precisions.max(1) * peaks.rates**2
 
@@ -231,14 +230,16 @@ class _Phases(NamedTuple):
         doubled = (precisions * np.exp(2j * np.angle(cross))).sum(1) / precisions.sum(1)
         return cls(doubled, precisions.max(1) ** -0.5, peaks.rates)
 
-    def log_odds(self, offsets: Any = 0.0, widening: float = 1.0) -> Any:
-        """That the modes are real once each of the offsets is undone, against any phase being as likely."""
-        rho = (np.abs(self.doubled) * np.exp(-2 * widening * self.deviations)).astype(np.float32)
-        left = (np.angle(self.doubled) / 2 + np.multiply.outer(offsets, self.rates)).astype(np.float32)
-        return np.log((1 - rho**2) / ((1 - rho) ** 2 + 4 * rho * np.sin(left) ** 2)).sum(-1)
+    def log_odds(self, offsets: np.ndarray = _NO_OFFSET, widenings: Any = 1.0) -> np.ndarray:
+        """[..., K] that the modes are real once each of K offsets is undone, against any phase being as likely."""
+        rho = (np.abs(self.doubled) * np.exp(-2 * widenings * self.deviations)).astype(np.float32)[..., None]
+        left = np.angle(self.doubled).astype(np.float32)[..., None] / 2
+        sines = np.sin(left + self.rates.astype(np.float32)[:, None] * offsets.astype(np.float32))
+        return -np.log(((1 - rho) / (1 + rho) + 4 * rho / (1 - rho * rho) * (sines * sines)).prod(-2))
 
-    def best_log_odds(self, widening: float = 1.0) -> Any:
-        return self._replace(doubled=np.ones_like(self.doubled)).log_odds(widening=widening)
+    def best_log_odds(self) -> np.ndarray:
+        """[..., 1] those of modes that are exactly real."""
+        return -np.log(np.tanh(self.deviations)).sum(-1, keepdims=True)
 
     def log_trials(self, offsets: Any) -> Any:
         """What an offset costs, if it is as likely to lie in one decade as in another."""

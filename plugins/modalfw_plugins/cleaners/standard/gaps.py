@@ -17,9 +17,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
 from modalfw import InputError
+from modalfw.dsp import remove_trend, runs
 from modalfw_plugins.cleaners.length import OUTSIDE_GAPS, require_length
-from modalfw_plugins.cleaners.standard.channels import Channel, trend
-from modalfw_plugins.cleaners.standard.stretches import covered, lengths, runs
+from modalfw_plugins.cleaners.standard.channels import Channel
+from modalfw_plugins.cleaners.standard.stretches import covered, lengths
 
 _LEAST_ORDER = 16  # tuned
 _MOST_VALUES = 384  # chosen: order times channels, a bound on the work
@@ -44,10 +45,13 @@ def fill_gaps(rows: np.ndarray, channels: list[Channel], fs: float) -> np.ndarra
     to the true motion, and where a channel stays level.
     """
     length = rows.shape[1]
-    missing, rng = np.zeros(length, bool), np.random.default_rng(0)
+    missing = np.zeros(length, bool)
+    if all(channel.is_whole for channel in channels):
+        return missing
+    rng = np.random.default_rng(0)
     for group in np.array_split(np.arange(len(rows)), -(-len(rows) // _GROUP)):
         own = [channels[index] for index in group]
-        if not any(len(channel.unknown) for channel in own):
+        if all(channel.is_whole for channel in own):
             continue
         unknown = np.column_stack([covered(channel.unknown, length) for channel in own])
         level = np.column_stack([covered(_undrawn(channel.unknown, length), length) for channel in own])
@@ -93,9 +97,11 @@ def _filled(
     fitted = starts if len(starts) <= wanted else np.sort(rng.choice(starts, wanted, replace=False))
     step = _CHUNK // size
     for _ in range(_ROUNDS_IF_WHOLE if enough else _ROUNDS):
-        drift = np.column_stack([trend(column) for column in values.T])  # the gaps had put an error into the first
-        values -= drift
-        limits -= drift[clipped]
+        columns = values.T.copy()
+        for column in columns:  # the gaps had put an error into the first trend
+            remove_trend(column)
+        limits += columns.T[clipped] - values[clipped]
+        values[:] = columns.T
         model = _whitening_filter(windows, fitted, count)
         loudness = _loudness(windows, model, starts, times)
         for first in range(0, len(times), step):

@@ -4,6 +4,8 @@ If new values come r times a second, all that lies above r / 2 is a mirror image
 depends only on how the samples between were made. Each mode then shows again, with its own shape.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
 
@@ -18,13 +20,17 @@ _WEAKER = 0.7  # chosen: the most that interpolation leaves of an image's amplit
 _MIRRORED = 0.6  # tuned, also on real records: coherence of a band with its mirror image
 _SAME_RATE = 0.01  # chosen
 _ROLL_OFF = 0.1  # chosen: share of the kept band over which it fades out
+_TINY = 1e-37
 KEPT_BAND = (1 - _ROLL_OFF) / 2  # of the rate of new values
 
 
-def held_share(samples: np.ndarray, gaps: int) -> float:
-    """The rate of new values over the record's rate, if nearly every new value is followed by a copy or a blank."""
+def held_share(samples: np.ndarray, repeats: np.ndarray, gaps: int) -> float:
+    """The rate of new values over the record's rate, if nearly every new value is followed by a copy or a blank.
+
+    `repeats` [T - 1] is True where a sample equals the one before.
+    """
     blanked = gaps > len(samples) / _MOST_SPACING
-    fresh = np.isfinite(samples) if blanked else samples[1:] != samples[:-1]
+    fresh = np.isfinite(samples) if blanked else ~repeats
     if np.count_nonzero(fresh[1:] & fresh[:-1]) > 0.01 * np.count_nonzero(fresh):
         return 1.0
     spacings = np.diff(np.flatnonzero(fresh))
@@ -41,7 +47,7 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
     an alias, or come from a machine that rattles, so the mirror image itself decides.
     """
     size = min(_STRETCH, rows.shape[1] // 2 * 2)
-    taper, starts = np.hanning(size).astype(np.float32), (rows.shape[1] - size) * np.array([2, 1, 3]) // 4
+    taper, starts = _hann(size), (rows.shape[1] - size) * np.array([2, 1, 3]) // 4
     lines = np.abs(fft.rfft(fft.irfft(_flattened(fft.rfft(rows[:, starts[0] :][:, :size] * taper))) ** 2))
     lines[:, : _STRETCH // _MOST_FACTOR] = 0
     shares = np.ones(len(rows))
@@ -52,8 +58,16 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
             if _mirroring(stretches, rate) > _MIRRORED > 2 * _mirroring(stretches, rate + len(_LOBE)):
                 shares[channel] = rate / size
                 break
-    alike = np.abs(shares / shares[:, None] - 1) < _SAME_RATE
-    return alike @ shares / alike.sum(1)
+    if shares.min() == 1:
+        return shares
+    rates, which, counts = np.unique(shares, return_inverse=True, return_counts=True)
+    alike = (np.abs(rates / rates[:, None] - 1) < _SAME_RATE) * counts
+    return (alike @ rates / alike.sum(1))[which]
+
+
+@lru_cache(maxsize=2)
+def _hann(size: int) -> np.ndarray:
+    return np.hanning(size).astype(np.float32)
 
 
 def _mirroring(stretches: np.ndarray, rate: float) -> float:
@@ -66,7 +80,7 @@ def _mirroring(stretches: np.ndarray, rate: float) -> float:
 
 
 def _flattened(spectrum: np.ndarray) -> np.ndarray:
-    return spectrum / (np.abs(spectrum) + np.finfo(np.float32).tiny)
+    return spectrum * (1 / (np.abs(spectrum) + _TINY))
 
 
 def _rates(lines: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """How the channels move together at the record's strongest resonances."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
+
+from modalfw.dsp import energy
 
 STEPS = 128  # chosen: bins of a peak's band at most, and so its samples in time
 _MOST_PEAKS = 12  # chosen
@@ -16,6 +18,7 @@ _PARTNERS = 8  # chosen: channels against which one is set
 _GROUP_SHARE = 0.012  # chosen: width of a group of bins over its frequency, about a half-width of a mode
 _LEAST_GROUP = 6  # chosen: bins
 _FLANK = 12  # chosen: groups on either side in which a peak's valleys are sought
+_FLANKS = np.outer(np.arange(1, _FLANK + 1), [-1, 1])[..., None]
 _PROMINENCE = 3.0  # tuned: power of a peak over the higher of its valleys
 _SLOPE_GROUPS = 4  # chosen: over which a peak's fall is read
 _LOUDEST = 2.5  # tuned: the most that a moment counts, over the mean
@@ -46,14 +49,14 @@ class Peaks:
     def alone(self) -> np.ndarray:
         """[S] True for a channel that is coherent with none of the loudest at any peak."""
         loudest = np.argsort(-self.sizes)[:, :_PARTNERS]  # [M, J]
-        others = np.take_along_axis(self.series, loudest[..., None], axis=1)
+        others = self.series[np.arange(len(loudest))[:, None], loudest]
         coherences = np.abs(others.conj() @ self.series.swapaxes(1, 2)) ** 2  # [M, J, S]
         coherences[loudest[..., None] == np.arange(self.sizes.shape[1])] = 0
         return (link(self.dependence(coherences.max(1))) <= 0) & (self.counts.sum() > _TELLING)
 
     def dependence(self, coherences: np.ndarray) -> np.ndarray:
         """Of coherences [M, ...] at the peaks."""
-        return dependence(coherences.T, self.counts).T
+        return dependence(coherences.T, self.counts.astype(coherences.dtype)).T
 
     def partners(self, channel: int, among: np.ndarray, count: int | None = None) -> np.ndarray:
         """The few channels that are most like this one."""
@@ -80,14 +83,14 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, spectrum: np.ndarray) -> "Survey":
-        power, scales = np.zeros(spectrum.shape[1], np.float32), np.empty((len(spectrum), 1), np.float32)
-        for scale, row in zip(scales, spectrum, strict=True):
-            own = row.real**2 + row.imag**2
-            scale[:] = own.mean() ** -0.5
-            power += own * scale**2
+        parts = spectrum.view(np.float32)
+        weights = spectrum.shape[1] / np.array([row @ row for row in parts])
+        squares = np.einsum("s,sk,sk->k", weights, parts, parts)
+        power, scales = squares[::2] + squares[1::2], np.sqrt(weights)[:, None]
         return cls(spectrum, scales, power, _find_peaks(spectrum, power, scales))
 
 
+@lru_cache(maxsize=1)
 def group_edges(bins: int) -> np.ndarray:
     """Groups of bins that widen with frequency."""
     knee = round(_LEAST_GROUP / _GROUP_SHARE)
@@ -100,7 +103,7 @@ def _find_peaks(spectrum: np.ndarray, power: np.ndarray, scales: np.ndarray) -> 
     widths = np.diff(edges)
     # A mean of logarithms passes over a machine's narrow lines.
     levels = np.add.reduceat(np.log(power[: edges[-1]] + np.float32(1e-30)), edges[:-1]) / widths
-    flanks = levels.take(np.arange(len(levels)) + np.outer(np.arange(1, _FLANK + 1), [-1, 1])[..., None], mode="clip")
+    flanks = levels.take(np.arange(len(levels)) + _FLANKS, mode="clip")
     valleys = np.where(np.maximum.accumulate(flanks) > levels, levels, flanks).min(0)  # before any higher ground
     prominence = levels - valleys.max(0)
     tops = np.flatnonzero(prominence > np.log(_PROMINENCE))
@@ -110,21 +113,23 @@ def _find_peaks(spectrum: np.ndarray, power: np.ndarray, scales: np.ndarray) -> 
     bins = (edges[tops] + widths[tops] // 2)[:, None] + offsets
     inside = (np.abs(offsets) <= _BAND_GROUPS * widths[tops, None]) & (bins > 0) & (bins < len(power))
     weights = power.take(bins, mode="clip").astype(float) * inside
-    bands = (spectrum.take(bins, axis=1, mode="clip") * scales[..., None] * inside).swapaxes(0, 1)
-    series = fft.ifft(bands / np.sqrt(weights.sum(1), dtype=np.float32)[:, None, None], norm="ortho")
+    factors = (inside * weights.sum(1, keepdims=True) ** -0.5).astype(np.float32)[:, None] * scales
+    series = fft.ifft(spectrum.take(bins, axis=1, mode="clip").swapaxes(0, 1) * factors, norm="ortho")
     # One gain for all channels changes no phase between them, and lets the quiet moments count beside a blow.
-    in_time = (series.real**2 + series.imag**2).sum(1)
+    energies = energy(series)
+    in_time = energies.sum(1)
     gains = np.minimum(_LOUDEST * in_time.mean(1, keepdims=True) / in_time, 1)
-    series *= np.sqrt(gains)[:, None]
     # A tone fills few bins, and a blow few moments.
     counts = np.minimum(2 * _participation(weights), _participation(in_time * gains) * inside.mean(1) * 2)
-    sizes = np.linalg.norm(series, axis=2) + np.float32(1e-20)
+    sizes = np.sqrt(energies @ gains[..., None])[..., 0] + np.float32(1e-20)
     centres = (weights * bins).sum(1) / weights.sum(1)
     # A resonance falls as 1 / (1 + (distance / half-width)^2).
     fall = np.exp(levels[tops] - flanks[:_SLOPE_GROUPS, :, tops].min(0).mean(0)) - 1
     damping = _SLOPE_GROUPS * widths[tops] / centres / np.sqrt(np.maximum(fall, 1e-3))
     counts = np.minimum(counts, inside.sum(1))
-    return Peaks(centres, bins - centres[:, None], series / sizes[..., None], sizes, counts, damping)
+    return Peaks(
+        centres, bins - centres[:, None], series * (np.sqrt(gains)[:, None] / sizes[..., None]), sizes, counts, damping
+    )
 
 
 def _participation(weights: np.ndarray) -> np.ndarray:

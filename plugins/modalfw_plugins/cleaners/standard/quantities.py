@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from modalfw.tables import in_one_unit, quantity_of
-from modalfw_plugins.cleaners.standard.ends import MARGIN, continued_spectrum
+from modalfw_plugins.cleaners.standard.ends import MARGIN, continued
 
 _SI = {"acceleration": ("m/s^2", 0), "velocity": ("m/s", 1), "length": ("m", 2)}  # and the derivative that is needed
 
@@ -43,5 +43,7 @@ def _ratio(unit: str, other: str) -> float:
 
 def differentiated(samples: np.ndarray, times: int) -> np.ndarray:
     """The derivative with respect to the sample number."""
-    spectrum, size = continued_spectrum(samples)
-    return fft.irfft(spectrum * (2j * np.pi * fft.rfftfreq(size)) ** times, size)[MARGIN : MARGIN + len(samples)]
+    size = fft.next_fast_len(len(samples) + 2 * MARGIN, real=True)
+    spectrum = fft.rfft(continued(samples.astype(float)), size)
+    spectrum *= 1j**times * (2 * np.pi * fft.rfftfreq(size)) ** times
+    return fft.irfft(spectrum, size)[MARGIN : MARGIN + len(samples)]

@@ -1,27 +1,25 @@
-"""Putting channels on one clock, by evaluating each one's Fourier series at the right times (a chirp z-transform)."""
+"""Putting channels on one clock, by reading each between its samples."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from modalfw.dsp import resampled
 from modalfw_plugins.cleaners.standard.clocks import Clocks
-from modalfw_plugins.cleaners.standard.ends import MARGIN, continued_spectrum
+from modalfw_plugins.cleaners.standard.ends import MARGIN, continued
 
 
 def retime(rows: np.ndarray, clocks: Clocks, missing: np.ndarray) -> np.ndarray:
     """Resample `rows` [S, T]. Returns `missing` [T], with the times that some channel no longer covers."""
-    from scipy.signal import zoom_fft  # slow to import, and seldom needed
-
     length, moved = rows.shape[1], missing.copy()
     for channel in np.flatnonzero(np.any(clocks, axis=0)):
-        offset, drift = clocks.offsets[channel], clocks.drifts[channel]
-        first, stop = length * (offset - drift / 2), length * (1 + offset + drift / 2)
-        spectrum, size = continued_spectrum(rows[channel])
-        spectrum[1 : (size + 1) // 2] *= 2
-        values = zoom_fft(spectrum.conj() / size, [MARGIN + first, MARGIN + stop], length, fs=size).real
-        sources = np.rint(np.linspace(first, stop, length, endpoint=False)).astype(int)
-        rows[channel] = values * ((sources > -MARGIN) & (sources < length + MARGIN))
-        moved |= (sources < 0) | (sources >= length) | missing.take(sources, mode="clip")
+        drift = clocks.drifts[channel]
+        start = length * (clocks.offsets[channel] - drift / 2)
+        rows[channel] = resampled(continued(rows[channel]), MARGIN + start, drift, length)
+        first, stop = np.ceil((np.array([0, length]) - 0.5 - start) / (1 + drift)).clip(0).astype(int)
+        moved[:first] = moved[stop:] = True
+        if missing.any():
+            moved |= missing.take(np.rint(start + (1 + drift) * np.arange(length)).astype(int), mode="clip")
     return moved
 
 

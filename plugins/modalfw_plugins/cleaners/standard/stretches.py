@@ -5,13 +5,6 @@ import numpy as np
 NONE = np.zeros((0, 2), int)
 
 
-def runs(mask: np.ndarray) -> np.ndarray:
-    """The stretches of True."""
-    if not mask.any():
-        return NONE
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-
-
 def covered(stretches: np.ndarray, length: int) -> np.ndarray:
     """[length] True in the stretches, which may overlap."""
     if not len(stretches):

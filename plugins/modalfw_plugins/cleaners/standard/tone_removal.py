@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modalfw_plugins.cleaners.standard.stretches import runs
+from modalfw.dsp import runs
 from modalfw_plugins.cleaners.standard.tones import Tone
 
 _CHUNK = 1 << 16  # chosen: samples fitted at a time

@@ -8,16 +8,19 @@ steadier than a mode with the least damping of a built structure, and what chang
 The amplitude is read from the line's envelope. A line too weak to have one is judged by the skirt that it leaves.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
+from modalfw.dsp import energy, runs
 from modalfw_plugins.cleaners.standard.peaks import Survey, group_edges
 from modalfw_plugins.cleaners.standard.rhythm import find_comb
-from modalfw_plugins.cleaners.standard.stretches import covered, lengths, runs
+from modalfw_plugins.cleaners.standard.stretches import covered, lengths
 
 _LEAST_DAMPING = 1e-3  # chosen: of a built structure
 _LEAST_DECAY = 5e-5  # chosen: damping ratio of a specimen that rings freely
@@ -25,6 +28,8 @@ _DECAY_FIT = 0.9  # tuned: share of the log amplitude's variance that a decay ex
 _STEADIER = 0.1  # tuned: a line's variance over that of a mode with the least damping
 _MOST_VARIANCE = 0.04  # tuned: of the log amplitude, a tenth of a Rayleigh variable's
 _MOST_NOISE = 0.08  # tuned: the same, if nearly all of it is noise
+_MOST_ROUGH = _MOST_NOISE + _MOST_VARIANCE
+_GLANCED, _GLANCE_MARGIN = 64, 1.25  # chosen: a wider reach is first judged without oversampling, and with a margin
 _INFERRED = 0.15  # tuned: share of the limit for a variance with the noise taken off, or of chosen stretches
 _RUNNING = 0.25  # tuned: power over the line's usual one, from which the machine counts as running
 _WHILE_RUNNING = 0.85  # tuned: share of the energy above that power that lies in long runs
@@ -46,6 +51,8 @@ _SKIRT = 1 / 9  # tuned: share of its height that a resonance leaves in its own 
 _NO_SKIRT = 4.0  # tuned: what is left in the own bins over what is left in the band's outer half
 _EXACT = 1e-6  # chosen: share of the height that the search for the frequency may leave
 _SPANS, _TRIALS = (0.75, 0.05, 0.003), 17  # chosen: bins of each round of that search, and its frequencies
+_BINS = np.arange(-_REACH, _REACH + 1)
+_OVER_SKIRT = (np.abs(_BINS) <= 1) - _CLEAR / 2 * (np.abs(_BINS) > _OWN_BINS) / (2 * (_REACH - _OWN_BINS))
 
 
 @dataclass(frozen=True)
@@ -80,27 +87,25 @@ def find_tones(survey: Survey) -> list[Tone]:
 
 def _lines(power: np.ndarray) -> np.ndarray:
     """The bins that stand high over their neighbourhood, highest first."""
-    logs = np.log(power + np.float32(1e-12) * power.max(), dtype=float)
-    total = np.concatenate([[0], np.cumsum(np.pad(logs, 2 * _REACH, mode="reflect"))])
-    width = 4 * _REACH + 1
-    excess = logs - (total[width:] - total[:-width]) / width
-    peaks = np.flatnonzero(excess[1:-1] > np.log(_LINE_HEIGHT)) + 1
+    logs = np.log(power + np.float32(1e-12) * power.max())
+    excess = logs - uniform_filter1d(logs, 4 * _REACH + 1, mode="mirror")
+    peaks = (excess[1:-1] > math.log(_LINE_HEIGHT)).nonzero()[0] + 1
     peaks = peaks[(power[peaks] >= power[peaks - 1]) & (power[peaks] > power[peaks + 1])]
     return peaks[np.argsort(-excess[peaks])]
 
 
 def _narrow_bands(power: np.ndarray) -> list[tuple[int, int]]:
     """The middle and the reach of each group of bins that stands high, as where a line wanders over many bins."""
-    edges = np.union1d(group_edges(len(power)), len(power))
-    widths = np.diff(edges)
+    edges = np.append(group_edges(len(power)), len(power))
+    widths = edges[1:] - edges[:-1]
     levels = np.add.reduceat(power, edges[:-1]) / widths
-    around = np.pad(levels, 2)
+    around = np.concatenate([[0, 0], levels, [0, 0]])
     beside, beyond = np.maximum(around[1:-3], around[3:-1]), np.maximum(around[:-4], around[4:])
     found = []
-    for group in np.flatnonzero((levels > beside) & (levels > _BAND_HEIGHT * beyond) & (widths > _REACH)):
-        band = np.arange(edges[group - 1], edges.take(group + 2, mode="clip"))
-        middle = round(np.average(band, weights=power[band]))
-        found.append((middle, fft.prev_fast_len(min(len(band) // 2, len(power) - middle - 1))))
+    for group in ((levels > beside) & (levels > _BAND_HEIGHT * beyond) & (widths > _REACH)).nonzero()[0].tolist():
+        start, stop = edges.item(group - 1), edges.item(min(group + 2, len(levels)))
+        middle = round(np.arange(start, stop) @ power[start:stop] / power[start:stop].sum())
+        found.append((middle, fft.prev_fast_len(min((stop - start) // 2, len(power) - middle - 1))))
     return found
 
 
@@ -111,10 +116,10 @@ def _tone_at(survey: Survey, peak: int, reach: int) -> Tone | None:
         band = slice(peak - reach, peak + reach + 1)
         near = survey.spectrum[:, band] * survey.scales
         line = (near @ (near[:, survey.power[band].argmax()] @ near.conj())).conj() @ near  # along the line's shape
-        envelope = _envelope(line)
         if reach == _REACH and (pure := _pure(line.astype(complex), peak, survey.power)):
-            return None if _decays(envelope, peak) else pure
-        if (found := _steady(envelope, peak)) and found[1] < least:
+            return None if _decays(_envelope(line), peak) else pure
+        hopeless = reach > _GLANCED and _loudness(_envelope(line, 1), 1).variance > _GLANCE_MARGIN * _MOST_ROUGH
+        if not hopeless and (found := _steady(envelope := _envelope(line), peak)) and found[1] < least:
             if _decays(envelope, peak):
                 return None
             best, least = found
@@ -129,22 +134,24 @@ def _is_contained(power: np.ndarray, peak: int, reach: int) -> bool:
     return bool(inner > _CONTAINED * outer)
 
 
-def _envelope(line: np.ndarray) -> np.ndarray:
+def _envelope(line: np.ndarray, oversampling: int = _OVERSAMPLING) -> np.ndarray:
     """The complex amplitude at even steps from the record's start to its end, but for the outermost.
 
     The jump from the end to the start would ring. So it is read from the band's outer half, as a sawtooth with the
     Fourier coefficients i / (2 pi k), and goes round the transform.
     """
-    bins, sawtooth, reader, ramp = _sawtooth(len(line) // 2)
+    bins, sawtooth, reader, ramp = _sawtooth(len(line) // 2, oversampling)
     jump, padded = reader @ line, np.zeros(len(ramp), complex)
     padded[bins] = line - jump * sawtooth
-    return (fft.ifft(padded, norm="forward") + jump * ramp)[_OVERSAMPLING : 1 - _OVERSAMPLING]
+    return (fft.ifft(padded, norm="forward", overwrite_x=True) + jump * ramp)[
+        oversampling : len(ramp) + 1 - oversampling
+    ]
 
 
-@lru_cache(maxsize=8)
-def _sawtooth(reach: int) -> tuple[np.ndarray, ...]:
+@lru_cache(maxsize=32)
+def _sawtooth(reach: int, oversampling: int) -> tuple[np.ndarray, ...]:
     """The bins, a unit sawtooth's coefficients there, the weights that read its size, and its values in time."""
-    bins, steps = np.arange(-reach, reach + 1), 2 * _OVERSAMPLING * reach
+    bins, steps = np.arange(-reach, reach + 1), 2 * oversampling * reach
     coefficients = 1j / (2 * np.pi * np.where(bins, bins, np.inf))
     outer = coefficients * (np.abs(bins) > reach / 2)
     return bins, coefficients, outer.conj() / np.vdot(outer, outer), np.arange(steps) / steps - 0.5
@@ -157,12 +164,30 @@ def _decays(envelope: np.ndarray, peak: int) -> bool:
     return bool(fall > 2 * np.pi * _LEAST_DECAY * peak and fall**2 * time.var() > _DECAY_FIT * logs.var())
 
 
+def _log_variance(power: np.ndarray) -> float:
+    """That of the amplitude's logarithm."""
+    logs = np.log(power)
+    return float(logs @ logs / len(logs) - (logs.sum() / len(logs)) ** 2) / 4
+
+
+class _Loudness(NamedTuple):
+    power: np.ndarray
+    smooth: np.ndarray
+    loud: np.ndarray
+    variance: float  # of the log amplitude, while it is loud
+
+
+def _loudness(envelope: np.ndarray, oversampling: int) -> _Loudness:
+    power = energy(envelope) + 1e-300
+    smooth = uniform_filter1d(power, _SMOOTHING * oversampling)
+    loud = smooth > _RUNNING * (smooth @ smooth) / smooth.sum()
+    return _Loudness(power, smooth, loud, _log_variance(power[loud]))
+
+
 def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
     """A line of steady amplitude, and the variance of its logarithm."""
-    power, span = np.abs(envelope) ** 2 + 1e-300, _SMOOTHING * _OVERSAMPLING
-    smooth = uniform_filter1d(power, span)
-    loud = smooth > _RUNNING * (smooth @ smooth) / smooth.sum()
-    if np.log(power[loud]).var() / 4 > _MOST_NOISE + _MOST_VARIANCE:  # most modes end here
+    (power, smooth, loud, rough), span = _loudness(envelope, _OVERSAMPLING), _SMOOTHING * _OVERSAMPLING
+    if rough > _MOST_ROUGH:  # most modes end here
         return None
     stretches, throughout = runs(loud), loud.all()
     if not throughout:  # a mode that swells for a while must not pass, so each run holds many cycles
@@ -173,7 +198,7 @@ def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
             return None
     running = covered(stretches, len(power))
     core = running if throughout else covered(stretches + np.array([span, -span]), len(power))
-    variance, slow = (np.log(own[core]).var() / 4 for own in (power, smooth))
+    variance, slow = (_log_variance(own[core]) for own in (power, smooth))
     slow -= (variance - slow) / (_SMOOTHING - 1)  # what smoothing has left of the noise
     limit = min(_MOST_VARIANCE, _STEADIER * _LEAST_DAMPING * peak)
     steady = (throughout and variance < limit) or (variance < _MOST_NOISE and slow < _INFERRED * limit)
@@ -191,10 +216,10 @@ def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
 
 def _pure(line: np.ndarray, peak: int, power: np.ndarray) -> Tone | None:
     """A sinusoid that leaves no skirt behind, as a resonance would."""
-    bins, own = np.arange(-_REACH, _REACH + 1), np.abs(line) ** 2
-    if own[np.abs(bins) <= 1].sum() < _CLEAR / 2 * own[np.abs(bins) > _OWN_BINS].mean():  # most modes end here
+    if energy(line) @ _OVER_SKIRT < 0:  # most modes end here
         return None
-    offset, centred = 0.0, np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
+    bins, offset = _BINS, 0.0
+    centred = np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
     for span in _SPANS:
         offsets = offset + span * np.linspace(-1, 1, _TRIALS)
         distance = offsets[:, None] - bins

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from modalfw.dsp import Baseband
 
 _OVERLAP = 0.06  # of frequency, by which neighbouring bands both answer for a pole; tuned
@@ -15,8 +13,10 @@ class Octave(NamedTuple):
     high: float
     baseband: Baseband
 
-    def covers(self, centres: np.ndarray) -> np.ndarray:
-        return (centres > self.low * (1 - _OVERLAP / 2)) & (centres < self.high * (1 + _OVERLAP / 2))
+    @property
+    def covered(self) -> tuple[float, float]:
+        """The bins between which it answers for a pole."""
+        return self.low * (1 - _OVERLAP / 2), self.high * (1 + _OVERLAP / 2)
 
 
 def octaves(length: int, first_ratio: float = 2.0) -> list[Octave]:

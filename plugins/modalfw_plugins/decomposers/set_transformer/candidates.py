@@ -1,26 +1,25 @@
 """Every pole that might be a mode, with the scale-free measures on which it is judged.
 
 Frequencies are in FFT bins, which are cycles in the whole record. A pole s = -w + i c has the natural frequency |s| and
-the damping ratio w / |s|. The spectrum around it is read through Capon's filter h = R⁻¹ φ / (φᴴ R⁻¹ φ), which passes
-its shape φ unchanged and leaves least of the band's covariance R (Capon, Proceedings of the IEEE 57, 1969).
+the damping ratio w / |s|.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from modalfw import Mode, Signals, mac
-from modalfw.dsp import channel_scales, collinearity, outer_products
+from modalfw.dsp import BandPoles, band_poles, collinearity, leading_directions, peak_profiles
 from modalfw_plugins.decomposers.set_transformer.bands import Octave, octaves
-from modalfw_plugins.decomposers.set_transformer.forcing import analytic_signals, load_evidence
-from modalfw_plugins.decomposers.set_transformer.poles import BandPoles, band_poles
+from modalfw_plugins.decomposers.set_transformer.forcing import load_evidence
+from modalfw_plugins.limits import MOST_DAMPING
 
-MOST_DAMPING = 0.2  # chosen: beyond it a pole makes no peak
 LEAST_CYCLES = 3.0  # chosen
-WINDOW_EDGES = np.array([-24, -12, -6, -3, -1, 1, 3, 6, 12, 24])  # reaches from a pole; chosen
+WINDOW_EDGES = np.array([-24.0, -12, -6, -3, -1, 1, 3, 6, 12, 24])  # reaches from a pole; chosen
 _LEAST_REACH = 0.75  # bins; a finite record shows no narrower peak
-_LOADING = 1e-3  # of the mean power, added to the diagonal of R so that it can be inverted; chosen
+_MANY_CHANNELS, _DIRECTIONS = 64, 32  # more channels than the first are mixed into the second; chosen
 _SHAPE_WEIGHT = 2.0  # of 1 - MAC against a distance in reaches, in telling which poles are one; chosen
 # Two bands' views of one pole lie within a share of its frequency, plus half its width or twice its deviation. Tuned.
 _TWIN_SHARE, _TWIN_MAC = 0.005, 0.6
@@ -32,8 +31,8 @@ class Candidates:
     """P poles in rising frequency."""
 
     cycles: np.ndarray  # [P]
-    shapes: np.ndarray  # [P, S] complex and of unit length, in units of `channel_scales`
-    measures: Mapping[str, np.ndarray]  # [P, ...] by name, in physical units; see `_described` and `load_evidence`
+    shapes: np.ndarray  # [P, S] complex and of unit length, in units of `Signals.floors`
+    measures: Mapping[str, np.ndarray]  # [P, ...] by name, in physical units; see `propose` and `load_evidence`
 
     def __len__(self) -> int:
         return len(self.cycles)
@@ -53,7 +52,7 @@ class Candidates:
 
     def modes(self, signals: Signals) -> list[Mode]:
         frequencies = (self.cycles / signals.duration_s).tolist()
-        shapes = self.shapes * channel_scales(signals.spectrum)
+        shapes = self.shapes * signals.floors
         return [
             Mode(frequency, damping, shape, frequency * deviation, deviation)
             for frequency, damping, deviation, shape in zip(
@@ -62,111 +61,118 @@ class Candidates:
         ]
 
 
+class _Band(NamedTuple):
+    octave: Octave
+    part: np.ndarray  # [R, K] its bins of the spectrum
+    weights: np.ndarray  # [R] that even out their noise
+    directions: np.ndarray | None  # [R, S] of those rows, if they are not the channels
+    poles: BandPoles
+
+    def on_channels(self, shapes: np.ndarray) -> np.ndarray:
+        return shapes if self.directions is None else shapes @ self.directions
+
+
 def propose(signals: Signals, first_ratio: float = 2.0) -> Candidates | None:
     """None if nothing can be told from noise. `first_ratio` shifts the grid of bands; see `octaves`."""
-    scales = channel_scales(signals.spectrum)[:, None]
-    parts = []
-    for octave in octaves(len(signals.values), first_ratio):
-        part = signals.spectrum[:, octave.baseband.bins] * (1 / scales)
-        poles = band_poles(octave.baseband.samples(part), octave.baseband.missing(signals.missing))
-        if poles and (described := _described(poles, octave, part)):
-            parts.append(described)
-    if not parts:
+    bands = [band for octave in octaves(len(signals.values), first_ratio) if (band := _band(signals, octave))]
+    found = _plausible(bands, len(signals.values)) if bands else None
+    if not found:
         return None
-    joined = Candidates(
-        np.concatenate([part.cycles for part in parts]),
-        np.concatenate([part.shapes for part in parts]),
-        {name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures},
-    )
-    found = _once_each(joined, np.repeat(np.arange(len(parts)), [len(part) for part in parts]))
+    found = _once_each(found)
     own = dict(found.measures)
-    evidence = load_evidence(own.pop("signals"), found.cycles, own["reach"], found.shapes, own["significance"])
-    return replace(found, measures=own | evidence)
-
-
-def _described(poles: BandPoles, octave: Octave, part: np.ndarray) -> Candidates | None:
-    baseband = octave.baseband
-    to_bins = baseband.size / (2 * np.pi)
-    centres, widths = baseband.centre + poles.exponents.imag * to_bins, -poles.exponents.real * to_bins
-    cycles = np.hypot(centres, widths)
-    kept = np.flatnonzero(
-        octave.covers(centres)
-        & (centres > LEAST_CYCLES)
-        & (cycles < baseband.length / 2)
-        & (np.abs(widths) < MOST_DAMPING * cycles)
-    )
-    if not len(kept):
-        return None
-    centres, widths, cycles, exponents = centres[kept], widths[kept], cycles[kept], poles.exponents[kept]
-    deviations, strengths = poles.deviations[kept] * to_bins, np.linalg.norm(poles.shapes[kept], axis=1) + _TINY
-    shapes = poles.shapes[kept] / strengths[:, None]
-    reach = np.maximum(np.maximum(widths, deviations), _LEAST_REACH)
-
-    other_exponents, other_shapes = poles.other_order
-    shifts = np.abs(exponents[:, None] - other_exponents) * to_bins / reach[:, None]
-    likeness = mac(shapes, other_shapes)
-    twin = np.arange(len(kept)), np.argmin(shifts + _SHAPE_WEIGHT * (1 - likeness), axis=1)
-    filtered = _capon_filters(part, shapes) @ part
-    along, in_all = _surroundings(filtered, part, centres - baseband.bins.start, reach)
+    home, centres, reach, shapes = own.pop("band"), own.pop("centre"), own["reach"], found.shapes
+    members = [(home == number).nonzero()[0] for number in range(len(bands))]
+    profiles = [
+        peak_profiles(
+            band.part,
+            band.weights,
+            band.octave.baseband.bins.start,
+            shapes[own_poles] if band.directions is None else shapes[own_poles] @ band.directions.conj().T,
+            centres[own_poles],
+            reach[own_poles],
+            WINDOW_EDGES,
+        )
+        for band, own_poles in zip(bands, members, strict=True)
+        if len(own_poles)
+    ]
+    order = np.concatenate(members).argsort()
+    along, in_all, series = (np.concatenate(parts)[order] for parts in zip(*profiles, strict=True))
     middle = along.shape[1] // 2
     measures = {
+        "collinearity": collinearity(shapes),
+        "share": along[:, middle] / in_all[:, middle],  # of the motion at its frequency
+        "height": found.cycles * (2 / len(signals.values)),  # over the Nyquist frequency
+        "sensors": np.full(len(found), shapes.shape[1]),
+        "concentration": (np.abs(shapes) ** 4).sum(1),  # 1 if it is all in one channel
+        "along": along / along[:, middle, None],  # [P, windows] the spectrum around it along its shape, over its peak
+        "in all": in_all / in_all[:, middle, None],  # and that of all channels
+    }
+    evidence = load_evidence(series, found.cycles, reach, shapes, own["significance"])
+    return Candidates(found.cycles, shapes, own | measures | evidence)
+
+
+def _band(signals: Signals, octave: Octave) -> _Band | None:
+    baseband, directions = octave.baseband, None
+    part, weights = signals.spectrum[:, baseband.bins], 1 / signals.floors
+    if len(part) > _MANY_CHANNELS:
+        parts = np.ascontiguousarray(part).view(np.float32) if baseband.is_real else part
+        directions = leading_directions(parts, weights, _DIRECTIONS)
+        part, weights = (directions.conj() * weights) @ part, np.ones(_DIRECTIONS, np.float32)
+    poles = band_poles(baseband.samples(part), weights, baseband.missing(signals.missing))
+    return _Band(octave, part, weights, directions, poles) if poles else None
+
+
+def _plausible(bands: list[_Band], length: int) -> Candidates:
+    """The poles that lie in their band and make a peak, with what the band's model tells of them."""
+    exponents, deviations, significance, purity, other_exponents = (
+        np.concatenate([getattr(band.poles, name) for band in bands])
+        for name in ("exponents", "deviations", "significance", "purity", "other_exponents")
+    )
+    home = np.arange(len(bands)).repeat([len(band.poles.exponents) for band in bands])
+    other_home = np.arange(len(bands)).repeat([len(band.poles.other_exponents) for band in bands])
+    of_bands = [
+        (*octave.covered, octave.baseband.centre, octave.baseband.size / (2 * np.pi), poles.crowding, poles.contrast)
+        for octave, *_, poles in bands
+    ]
+    low, high, middle, to_bins, crowding, contrast = np.array(of_bands)[home].T
+    centres, widths = middle + exponents.imag * to_bins, -exponents.real * to_bins
+    cycles, deviations = np.hypot(centres, widths), deviations * to_bins
+    reach = np.maximum(np.maximum(widths, deviations), _LEAST_REACH)
+    shapes = np.concatenate([band.on_channels(band.poles.shapes) for band in bands])
+    strengths = np.linalg.norm(shapes, axis=1) + _TINY
+
+    shifts = np.abs(exponents[:, None] - other_exponents) * (to_bins / reach)[:, None]
+    likeness = mac(shapes, np.concatenate([band.on_channels(band.poles.other_shapes) for band in bands]))
+    distances = np.where(home[:, None] == other_home, shifts - _SHAPE_WEIGHT * likeness, np.inf)
+    twin = np.arange(len(home)), distances.argmin(1)
+    measures = {
+        "band": home,
+        "centre": centres,
         "damping": widths / cycles,
         "sharpness": widths / deviations,
         "deviation": deviations / cycles,
         "reach": reach,  # bins
-        "significance": poles.significance[kept],
-        "purity": poles.purity[kept],
-        "collinearity": collinearity(shapes),
+        "significance": significance,
+        "purity": purity,
         "shift": shifts[twin],  # in reaches, to the same pole of a larger model
         "likeness": np.minimum(likeness[twin], 1),  # and the MAC with it
         "strength": strengths,  # over the channels' floors
-        "share": along[:, middle] / in_all[:, middle],  # of the motion at its frequency
-        "crowding": np.full(len(kept), poles.crowding),
-        "contrast": np.full(len(kept), poles.contrast),
-        "height": 2 * cycles / baseband.length,  # over the Nyquist frequency
-        "sensors": np.full(len(kept), shapes.shape[1]),
-        "concentration": (np.abs(shapes) ** 4).sum(1),  # 1 if it is all in one channel
-        "along": along / along[:, [middle]],  # [P, windows] the spectrum around it along its shape, over its peak
-        "in all": in_all / in_all[:, [middle]],  # and that of all channels
-        "signals": analytic_signals(filtered, baseband.bins.start, centres, reach),
+        "crowding": crowding,
+        "contrast": contrast,
     }
-    return Candidates(cycles, shapes, measures)
+    inside = (centres > np.maximum(low, LEAST_CYCLES)) & (centres < high) & (cycles < length / 2)
+    return Candidates(cycles, shapes / strengths[:, None], measures)[inside & (np.abs(widths) < MOST_DAMPING * cycles)]
 
 
-def _capon_filters(part: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    covariance = outer_products(part)
-    covariance[np.diag_indices_from(covariance)] += _LOADING * np.trace(covariance).real / len(part) + _TINY
-    filters = np.linalg.solve(covariance, shapes.T).T.conj()
-    return (filters / (filters * shapes).sum(1, keepdims=True)).astype(part.dtype)
-
-
-def _surroundings(
-    filtered: np.ndarray, part: np.ndarray, centres: np.ndarray, reach: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """[P, windows] twice: the mean power around each pole in its own row of `filtered`, and in all of `part`."""
-    powers = np.empty((len(filtered) + 1, part.shape[1]), np.float32)
-    powers[:-1] = np.abs(filtered) ** 2
-    powers[-1] = np.einsum("sk,sk->k", part.real, part.real) + np.einsum("sk,sk->k", part.imag, part.imag)
-    edges = np.ceil(centres[:, None] + reach[:, None] * WINDOW_EDGES).astype(int)
-    starts = np.clip(edges[:, :-1], 0, part.shape[1] - 2)
-    stops = np.clip(edges[:, 1:], starts + 1, part.shape[1])
-    cuts = np.union1d(starts, stops)
-    totals = np.zeros((len(powers), len(cuts)))
-    totals[:, 1:] = np.add.reduceat(powers[:, : cuts[-1]], cuts[:-1], axis=1).cumsum(1, dtype=float)
-    first, last, own = cuts.searchsorted(starts), cuts.searchsorted(stops), np.arange(len(filtered))[:, None]
-    along, in_all = ((totals[row, last] - totals[row, first]) / (stops - starts) + _TINY for row in (own, -1))
-    return along, in_all
-
-
-def _once_each(found: Candidates, band: np.ndarray) -> Candidates:
+def _once_each(found: Candidates) -> Candidates:
     """Of a pole that two bands both saw, keep the surer view."""
-    tolerance = _TWIN_SHARE + np.maximum(found.damping / 2, 2 * found.deviation)
+    band, tolerance = found.measures["band"], _TWIN_SHARE + np.maximum(found.damping / 2, 2 * found.deviation)
     distance = np.abs(np.log(found.cycles[:, None] / found.cycles)) / np.maximum.outer(tolerance, tolerance)
     unlike = 1 - mac(found.shapes, found.shapes)
-    same = (band[:, None] != band) & (distance < 1) & (unlike < 1 - _TWIN_MAC)
-    kept, paired = np.ones(len(found), bool), np.zeros(len(found), bool)
-    for first, second in np.argwhere(same)[np.argsort((distance + _SHAPE_WEIGHT * unlike)[same])]:
-        if not (paired[first] or paired[second]):
-            paired[[first, second]] = True
-            kept[first if found.deviation[first] > found.deviation[second] else second] = False
-    return found[np.flatnonzero(kept)[np.argsort(found.cycles[kept])]]
+    same = ((band[:, None] < band) & (distance < 1) & (unlike < 1 - _TWIN_MAC)).nonzero()
+    kept, paired = np.ones(len(found), bool), set[int]()
+    for _, *pair in sorted(zip((distance + _SHAPE_WEIGHT * unlike)[same], *same, strict=True)):
+        if paired.isdisjoint(pair):
+            paired.update(pair)
+            kept[max(pair, key=found.deviation.__getitem__)] = False
+    return found[kept.nonzero()[0][found.cycles[kept].argsort()]]

@@ -2,19 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import torch
 
 from modalfw import Decomposition, Rejected, Setup, Signals, option
 from modalfw.learning import Example, Prediction
+from modalfw.stages import Estimator
 from modalfw.weights import load_network
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.features import features, relations
 from modalfw_plugins.decomposers.set_transformer.network import GateNetwork
-from modalfw_plugins.decomposers.set_transformer.verdicts import likely_overtones, passes_limits, pooled, reasons, tones
+from modalfw_plugins.decomposers.set_transformer.verdicts import (
+    likely_overtones,
+    objections,
+    passes_limits,
+    pooled,
+    reason,
+    signs_of_load,
+    tones,
+)
 
 SHIPPED = Path(__file__).with_name("set-transformer.safetensors")
 
@@ -30,7 +39,8 @@ class Options:
 class SetTransformerDecomposer:
     def __init__(self, setup: Setup) -> None:
         options = setup.parse(Options)
-        self.rule, self.gate, self.teacher = options.rule, options.gate, setup.start("estimator", options.teacher)
+        self.rule, self.gate = options.rule, options.gate
+        self._start_teacher = partial(setup.start, "estimator", options.teacher)
         self.network = load_network(GateNetwork, setup.name, setup, SHIPPED)
         self.loss_weights = {
             "likelihood-support": 1.0,
@@ -39,6 +49,11 @@ class SetTransformerDecomposer:
             "spectral-independence": 1.0,
         }
 
+    @cached_property
+    def teacher(self) -> Estimator:
+        """Only training needs it."""
+        return self._start_teacher()
+
     def decompose(self, signals: Signals) -> Decomposition:
         found = propose(signals)
         if not found:
@@ -46,28 +61,24 @@ class SetTransformerDecomposer:
         beliefs, leaders = pooled(found, self.beliefs(found), self.gate)
         proposed, modes, rejected = found.modes(signals), [], []
         passed = (beliefs >= self.gate) & ~likely_overtones(found, beliefs)
-        for index, (mode, reason) in enumerate(zip(proposed, reasons(found), strict=True)):
-            belief, leader = float(beliefs[index]), leaders[index]
+        signs, against = signs_of_load(found), objections(found)
+        for index, (mode, belief, leader) in enumerate(zip(proposed, beliefs.tolist(), leaders.tolist(), strict=True)):
             if passed[index]:
                 modes.append(replace(mode, damping_ratio=max(mode.damping_ratio, 1e-6), confidence=belief))
                 continue
             if passed[leader]:
-                reason = f"a lesser pole of the resonance at {proposed[leader].frequency_hz:.4g} Hz"
-            rejected.append(Rejected.of(mode, f"{reason} (confidence {belief:.2f})"))
-        harmonics = found.cycles[tones(found) & ~passed & ~passed[leaders]] / signals.duration_s
+                why = f"a lesser pole of the resonance at {proposed[leader].frequency_hz:.4g} Hz"
+            else:
+                why = reason(against[index].tolist(), signs[index].tolist())
+            rejected.append(Rejected.of(mode, f"{why} (confidence {belief:.2f})"))
+        harmonics = found.cycles[tones(found, signs) & ~passed & ~passed[leaders]] / signals.duration_s
         return Decomposition(tuple(modes), tuple(rejected), tuple(harmonics.tolist()))
 
     def beliefs(self, found: Candidates) -> np.ndarray:
         """[P] from 0 to 1."""
         if self.rule == "threshold":
             return passes_limits(found).astype(float)
-        device = next(self.network.parameters()).device
-        with torch.no_grad():
-            own, related = (
-                torch.tensor(x[None], dtype=torch.float32, device=device) for x in (features(found), relations(found))
-            )
-            present = torch.ones(1, len(found), dtype=torch.bool, device=device)
-            return self.network(own, related, present)[0].sigmoid().cpu().numpy()
+        return self.network.beliefs(features(found), relations(found))
 
     def examples(
         self, signals: Signals, find_modes: Callable[[Signals], Decomposition], rng: np.random.Generator

@@ -13,7 +13,7 @@ from scipy import fft
 from scipy.special import expit
 
 from modalfw import Mode, Signals
-from modalfw.dsp import channel_scales, modal_responses
+from modalfw.dsp import modal_responses
 from modalfw.learning import Example
 from modalfw.simulation import log_uniform, one_of
 from modalfw.stages import MIN_SAMPLES
@@ -113,7 +113,7 @@ def _separated(view: Signals, found: Candidates, modes: list[Mode], rng: np.rand
     """The loudest stretch of the view at the least rate that holds the candidates, and their responses in it."""
     length = min(max(fft.next_fast_len(int(2.4 * found.cycles.max()), real=True), SAMPLES), len(view.values))
     channels = np.sort(rng.permutation(view.values.shape[1])[:_KEPT_CHANNELS])
-    scales = channel_scales(view.spectrum)[channels]
+    scales = view.floors[channels]
     spectrum = view.spectrum[channels, : length // 2 + 1] / scales[:, None]
     spectrum[:, : int(0.7 * found.cycles.min())] = 0
     values = fft.irfft(spectrum, length).T

@@ -14,7 +14,7 @@ Scaling = Callable[[np.ndarray], np.ndarray]
 
 
 def _logged(least: float, most: float, middle: float = 1.0, unit: float = 2.0) -> Scaling:
-    return lambda values: np.log(np.clip(values, least, most) / middle) / unit
+    return lambda values: np.log(np.minimum(np.maximum(values, least), most) / middle) / unit
 
 
 def _near_one(values: np.ndarray) -> np.ndarray:

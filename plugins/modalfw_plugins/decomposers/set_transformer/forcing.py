@@ -17,11 +17,10 @@ here is chosen, not tuned: the network weighs the outcomes.
 import numpy as np
 from scipy import fft
 
-INSTANTS = 512  # at which each analytic signal is sampled, evenly through the record
+from modalfw.dsp import unit_turns
+
 _STRETCHES = 16
 _RANKS = {"least": 2, "usual": 8, "most": 13}  # among the stretches
-_BODY, _FLANK, _FLANK_WIDTH = 4.0, 5.5, 2.5  # in reaches: the body's edge, and the flanks' middle and half-width
-_LEAST_REACH = 2.0  # a narrower window would not tell the stretches apart
 _NEIGHBOURS = (1, 2, 3, 5)
 _MOST_ORDER = 12
 _ORDER_LEEWAY = 1.5  # reaches, by which an overtone may miss its multiple
@@ -30,31 +29,10 @@ _FAINT = 1e-4  # power of a unit shape, below which what is left of it spans not
 _TINY = 1e-20
 
 
-def analytic_signals(rows: np.ndarray, first_bin: int, centres: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """[P, 3, INSTANTS] of each peak in its row of a spectrum [P,K]: its body z, the derivative of z, and its flanks.
-
-    Folding a spectrum modulo N and transforming it gives the signal at N instants exactly, however wide the band.
-    """
-    folded = np.zeros((len(rows), 3, INSTANTS), np.complex64)
-    reach = np.maximum(reach, _LEAST_REACH)
-    ends = np.ceil(centres[:, None] + reach[:, None] * (_FLANK + _FLANK_WIDTH) * [-1, 1]).astype(int)
-    ends = ends.clip(first_bin, first_bin + rows.shape[1])
-    for own, row, centre, width, (low, high) in zip(folded, rows, centres, reach, ends.tolist(), strict=True):
-        away = np.arange(low - centre, high - centre - 0.5, dtype=np.float32) / np.float32(width)
-        body = np.maximum(1 - (away / _BODY) ** 2, 0) ** 2
-        flanks = np.maximum(1 - ((np.abs(away) - _FLANK) / _FLANK_WIDTH) ** 2, 0)
-        windows = np.array([body, body * away, flanks * np.sqrt(body @ body / (flanks @ flanks + _TINY))])
-        skipped = low % INSTANTS
-        padded = np.zeros((3, -(-(skipped + high - low) // INSTANTS) * INSTANTS), np.complex64)
-        np.multiply(windows, row[low - first_bin : high - first_bin], out=padded[:, skipped : skipped + high - low])
-        padded.reshape(3, -1, INSTANTS).sum(1, out=own)
-    return fft.ifft(folded, norm="ortho", overwrite_x=True)
-
-
 def load_evidence(
     signals: np.ndarray, centres: np.ndarray, reach: np.ndarray, shapes: np.ndarray, strength: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Measures [P] by name, for peaks with these `analytic_signals` and unit `shapes` [P,S]."""
+    """Measures [P] by name, for peaks with the `signals` of `peak_profiles` and unit `shapes` [P,S]."""
     heights = np.abs(signals[:, 0]).max(1) + _TINY
     signals = signals * (1 / heights)[:, None, None]
     body, slope = signals[:, 0], signals[:, 1]
@@ -78,14 +56,14 @@ def load_evidence(
 def _novelties(centres: np.ndarray, shapes: np.ndarray, strength: np.ndarray) -> dict[int, np.ndarray]:
     """By their number, the share [P] of each shape outside the span of its nearest stronger ones (Gram-Schmidt)."""
     distance = np.where(strength > strength[:, None], np.abs(np.log(centres[:, None] / centres)), np.inf)
-    nearest = np.argsort(distance, axis=1)[:, : max(_NEIGHBOURS)]
-    others = shapes[nearest] * np.isfinite(np.take_along_axis(distance, nearest, 1))[..., None]  # [P, K, S]
-    rest, shares = shapes.copy(), []
-    for step in range(nearest.shape[1]):
-        axis = others[:, step] / np.sqrt((np.abs(others[:, step]) ** 2).sum(1, keepdims=True) + _FAINT)
-        rest -= axis * (axis.conj() * rest).sum(1, keepdims=True)
-        others = others - axis[:, None] * (others @ axis.conj()[..., None])
-        shares.append((np.abs(rest) ** 2).sum(1))
+    nearest, own = distance.argsort(1)[:, : max(_NEIGHBOURS)], np.arange(len(shapes))[:, None]
+    rows = np.concatenate([shapes[nearest] * (distance[own, nearest] < np.inf)[..., None], shapes[:, None]], 1)
+    products, shares = rows @ rows.conj().swapaxes(1, 2), []  # [P, K + 1, K + 1]
+    for _ in range(nearest.shape[1]):
+        size, along = products[:, :1, :1].real, products[:, 1:, :1]
+        share = (size + 2 * _FAINT) / (size + _FAINT) ** 2  # that an axis of not quite unit length takes out
+        products = products[:, 1:, 1:] - along * share * products[:, :1, 1:]
+        shares.append(products[:, -1, -1].real)
     return {count: shares[min(count, len(shares)) - 1] for count in _NEIGHBOURS}
 
 
@@ -99,15 +77,16 @@ def _locking(
     led = np.flatnonzero(near.any(1))
     leader = (near[led] * heights).argmax(1)
     weighted = body[led] * size[leader]
-    weighted /= np.abs(weighted).sum(1, keepdims=True) + _TINY
-    turn = orders[led, leader, None].astype(np.float32) * np.angle(body[leader])
-    sums = (weighted * (np.cos(turn) - 1j * np.sin(turn))).reshape(-1, _STRETCHES, INSTANTS // _STRETCHES).sum(2)
+    weighted *= 1 / ((size[led] * size[leader]).sum(1, keepdims=True) + _TINY)
+    leaders, which = np.unique(leader, return_inverse=True)
+    turns = unit_turns(-orders[led, leader, None].astype(np.float32) * np.angle(body[leaders])[which])
+    sums = (weighted * turns).reshape(-1, _STRETCHES, body.shape[1] // _STRETCHES).sum(2)
     found = {
         name: np.zeros(len(body)) for name in ("locking", "passing locking", "leading", "steadiness", "over leader")
     }
     found["locking"][led] = np.abs(sums.sum(1))
     found["passing locking"][led] = passing = np.abs(sums).sum(1)  # within stretches, as for one walker after another
-    found["steadiness"][led] = np.abs(fft.fft(weighted, _FINER * INSTANTS)).max(1)  # against a constant frequency
+    found["steadiness"][led] = np.abs(fft.fft(weighted, _FINER * body.shape[1])).max(1)  # against a constant frequency
     found["over leader"][led] = heights[led] / heights[leader]
     np.maximum.at(found["leading"], leader, passing)
     return found

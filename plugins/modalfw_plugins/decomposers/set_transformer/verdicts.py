@@ -7,6 +7,7 @@ import numpy as np
 from modalfw import mac
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates
 from modalfw_plugins.decomposers.set_transformer.features import OF_POLE
+from modalfw_plugins.limits import is_sharp
 
 
 class Limit(NamedTuple):
@@ -29,9 +30,10 @@ _LIMITS = (
     Limit("in all", +1, 13, "it lies in the skirt of a stronger peak", 3),
     Limit("in all", -1, 2.3e-4, "it lies on the edge of a filter", 7),
 )
+_SCALED_LIMITS = np.array([OF_POLE[limit.measure](np.array(limit.value)) for limit in _LIMITS])
 _OTHERWISE = "the evidence for it is weak beside that for its neighbours"
 
-# The signs of a peak of the load, which `forcing` explains. Tuned on simulated walkers and rotors.
+# The signs of a peak of the load, which `forcing` explains. Tuned on the yardstick's walkers and rotors, seed 1.
 _LEAST_SIGNIFICANCE, _LEAST_PEAK = 1.0, 2.0  # under these, a candidate is no peak of anything
 _SIGNS = (
     Limit("passing locking", +1, 0.4, "its phase follows a multiple of a lower peak's"),
@@ -39,18 +41,18 @@ _SIGNS = (
     Limit("least persistence", -1, 1.5, "it comes and goes"),
     Limit("novelty 2", -1, 0.1, "its shape is that of its neighbours"),
 )
-_OVERTONE_HEIGHT, _SURE = 0.1, 0.8  # over its leader's, and the belief that overrules it; tuned on measured decays
-_TONE_DAMPING = 5e-4  # chosen
+# An overtone's height over its leader's, and the belief that overrules it. Tuned on measured decays.
+_OVERTONE_HEIGHT, _OVERRULING = 0.1, 0.8
 _TWIN_DISTANCE, _TWIN_MAC = 0.05, 0.75  # tuned
 
 
 def objections(found: Candidates) -> np.ndarray:
     """[P, limits] how far past each limit a candidate is, on the network's scale; negative where it is within it."""
-    columns = []
-    for limit in _LIMITS:
-        scale, values = OF_POLE[limit.measure], found.measures[limit.measure].reshape(len(found), -1)[:, limit.window]
-        columns.append(limit.side * (scale(values) - scale(np.array(limit.value))))
-    return np.column_stack(columns)
+    columns = [
+        OF_POLE[limit.measure](found.measures[limit.measure].reshape(len(found), -1)[:, limit.window])
+        for limit in _LIMITS
+    ]
+    return (np.array(columns).T - _SCALED_LIMITS) * [limit.side for limit in _LIMITS]
 
 
 def signs_of_load(found: Candidates) -> np.ndarray:
@@ -58,7 +60,8 @@ def signs_of_load(found: Candidates) -> np.ndarray:
     clear = (found.measures["significance"] > _LEAST_SIGNIFICANCE) & (
         found.measures["overall persistence"] > _LEAST_PEAK
     )
-    return np.column_stack([clear & (sign.side * (found.measures[sign.measure] - sign.value) > 0) for sign in _SIGNS])
+    values = np.array([found.measures[sign.measure] for sign in _SIGNS]).T
+    return clear[:, None] & ((values - [sign.value for sign in _SIGNS]) * [sign.side for sign in _SIGNS] > 0)
 
 
 def likely_overtones(found: Candidates, beliefs: np.ndarray) -> np.ndarray:
@@ -67,12 +70,12 @@ def likely_overtones(found: Candidates, beliefs: np.ndarray) -> np.ndarray:
     The gate lets unsure poles through for the estimator to judge. It cannot judge these, which are clear peaks.
     """
     locked = found.measures["passing locking"] > _SIGNS[0].value
-    return locked & (found.measures["over leader"] < _OVERTONE_HEIGHT) & (beliefs < _SURE)
+    return locked & (found.measures["over leader"] < _OVERTONE_HEIGHT) & (beliefs < _OVERRULING)
 
 
-def tones(found: Candidates) -> np.ndarray:
-    """[P] True for the peaks of the load that are surely sharper than a mode."""
-    return signs_of_load(found).any(1) & (found.damping + 2 * found.deviation < _TONE_DAMPING)
+def tones(found: Candidates, signs: np.ndarray) -> np.ndarray:
+    """[P] True for the peaks with `signs_of_load` that are surely sharper than a mode."""
+    return signs.any(1) & is_sharp(found.damping, found.deviation)
 
 
 def passes_limits(found: Candidates) -> np.ndarray:
@@ -82,15 +85,12 @@ def passes_limits(found: Candidates) -> np.ndarray:
     return (objections(found).max(1) <= 0) & ~forced
 
 
-def reasons(found: Candidates) -> list[str]:
-    """For each candidate, what speaks most against it."""
-    worded = []
-    for past, signs in zip(objections(found), signs_of_load(found), strict=True):
-        if signs.sum() > (past.max() > 0):
-            worded.append(f"a peak of the load: {' and '.join(_SIGNS[i].reason for i in np.flatnonzero(signs)[:2])}")
-        else:
-            worded.append(_LIMITS[past.argmax()].reason if past.max() > 0 else _OTHERWISE)
-    return worded
+def reason(objections: list[float], signs: list[bool]) -> str:
+    """What speaks most against a candidate, from its rows of `objections` and `signs_of_load`."""
+    most, shown = max(objections), [sign.reason for sign, holds in zip(_SIGNS, signs, strict=True) if holds]
+    if len(shown) > (most > 0):
+        return f"a peak of the load: {' and '.join(shown[:2])}"
+    return _LIMITS[objections.index(most)].reason if most > 0 else _OTHERWISE
 
 
 def pooled(found: Candidates, beliefs: np.ndarray, gate: float) -> tuple[np.ndarray, np.ndarray]:
@@ -100,11 +100,11 @@ def pooled(found: Candidates, beliefs: np.ndarray, gate: float) -> tuple[np.ndar
     """
     near = np.abs(np.log(found.cycles[:, None] / found.cycles)) < _TWIN_DISTANCE
     twins = near & (mac(found.shapes, found.shapes) > _TWIN_MAC) & (beliefs < gate)
-    totals, leaders, free = beliefs.astype(float), np.arange(len(found)), np.ones(len(found), bool)
-    for index in np.argsort(-beliefs):
-        if free[index]:
-            free[index] = False
-            led = twins[index] & free
-            totals[index] = min(totals[index] + beliefs[led].sum(), 1.0)
-            leaders[led], free[led] = index, False
-    return totals, leaders
+    totals, leaders, free = beliefs.tolist(), list(range(len(found))), set(range(len(found)))
+    for index in np.argsort(-beliefs).tolist():
+        if index in free:
+            free.remove(index)
+            for led in free.intersection(twins[index].nonzero()[0].tolist()):
+                totals[index], leaders[led] = min(totals[index] + totals[led], 1.0), index
+                free.remove(led)
+    return np.array(totals), np.array(leaders)

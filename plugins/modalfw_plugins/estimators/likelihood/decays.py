@@ -9,15 +9,14 @@ averaged in classes of amplitude. A curve is reported if frequency or damping ha
 both sure and large enough to matter. Misfit counts against a trend, so that two modes that beat give no curve.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from modalfw.dsp import ResonanceFit
-from modalfw_plugins.estimators.likelihood.band import Band, hann
-from modalfw_plugins.estimators.likelihood.changing import ringing
-from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
+from modalfw.dsp import ResonanceFit, local_poles, runs
+from modalfw_plugins.estimators.likelihood.band import Band
 
 _STEP = 0.3  # nepers of decay from sample to sample, after a low-pass over three such steps; tuned
 _FINER, _MOST_SOONER = 8, 4  # times as many steps (up to one a cycle) at its start, and how far back; chosen
@@ -48,22 +47,23 @@ class _Steps(NamedTuple):
     free: np.ndarray
 
 
-def backbone(spectra: ModalSpectra, band: Band, fit: ResonanceFit) -> Backbone | None:
+def backbone(band: Band, fit: ResonanceFit) -> Backbone | None:
     """The mode's dependence on amplitude, if the record shows one."""
     hop = min(_STEP / (2 * np.pi * _width(band)), 1 / _LEAST_STEPS)
-    coarse = _steps(spectra, band, hop)
-    runs = np.flatnonzero(np.diff(coarse.free, prepend=False, append=False)).reshape(-1, 2).tolist()
-    start, stop = max(runs, key=lambda run: coarse.levels[run[0]] - coarse.levels[run[1] - 1], default=(0, 1))
-    if coarse.levels[start] - coarse.levels[stop - 1] < _LEAST_DECAY:
+    coarse = _steps(band, hop)
+    starts, stops = runs(coarse.free).T
+    falls = coarse.levels[starts] - coarse.levels[stops - 1]
+    if falls.max(initial=0) < _LEAST_DECAY:
         return None
+    start, stop = starts[falls.argmax()], stops[falls.argmax()]
     decay = [part[start:stop] for part in coarse[:3]]
     levels, centres, widths, errors = _in_classes(*decay)
-    if len(levels) < _LEAST_CLASSES or not any(_has_trend(levels, one, errors, widths) for one in (centres, widths)):
+    if len(levels) < _LEAST_CLASSES or not _has_trend(levels, centres, widths, errors):
         return None
 
     # The low-pass cuts off the decay's start, where the signal is clear enough for a shorter one on a wider band.
     fine_hop = max(hop / _FINER, 1 / band.natural)
-    fine = _steps(spectra, Band.of(spectra, band.index, 1 / fine_hop), fine_hop)
+    fine = _steps(Band.of(band.spectra, band.index, 1 / fine_hop), fine_hop)
     sooner = (coarse.shares[start] - fine.shares) / hop
     early = fine.free & (sooner > 0) & (sooner < _MOST_SOONER) & (fine.levels > levels[-1] + _CLASS / 2)
     if early.any():
@@ -83,53 +83,47 @@ def _width(band: Band) -> float:
     return max(band.width, _LEAST_DECAY / (2 * np.pi))
 
 
-def _steps(spectra: ModalSpectra, band: Band, hop: float) -> _Steps:
+def _steps(band: Band, hop: float) -> _Steps:
     """The steps d, about a share `hop` of the record apart."""
-    stride = max(round(hop * band.baseband.size), 1)
-    taps, expected = _isolating_filter(spectra, band, 3 * stride), band.transition(band.natural, band.width)
-    signal = np.convolve(band.signal, taps, "valid")[::stride] + 1e-30
-    missing = np.convolve(band.missing, np.ones(len(taps)), "valid")[::stride] > 0
-    poles = (np.log(signal[1:] / signal[:-1] / expected**stride) / stride + np.log(expected)) / band.to_radians
-    changes = np.pad(np.abs(np.diff(poles)) ** 2 / 2, 1, "edge")
-    variances = (changes[1:] + changes[:-1]) / 2 + 1e-12
-    free = (variances < (_MOST_ROUGHNESS * _width(band)) ** 2) & ~missing[1:] & ~missing[:-1]
+    stride, to_radians = max(round(hop * band.baseband.size), 1), band.to_radians
+    own, *others = band.ringing
+    least = _NULL_DISTANCE / (3 * stride * to_radians)
+    apart = [pole for pole in others if abs(pole.offset - own.offset) > least and pole.peak > 1e-6 * own.peak]
+    nulled = sorted(apart, key=lambda pole: -pole.peak)[:_NULLS]
+    poles = [band.exponent(pole.offset, pole.width) for pole in (own, *nulled)]
+    found = local_poles(band.signal, band.missing, poles, stride)
+    variances = found.variances / to_radians**2 + 1e-12
+    free = (variances < (_MOST_ROUGHNESS * _width(band)) ** 2) & (found.missing == 0)
     # A cosine of amplitude A is a sample of size A / 2 sqrt(length / size) in the band.
-    levels = np.log(np.abs(signal[1:] * signal[:-1]) * 4 * band.power * band.baseband.size / spectra.length) / 2
-    shares = band.share_of_record(stride * (np.arange(len(poles)) + 2))
-    return _Steps(poles + 1j * band.baseband.centre, variances, levels, shares, free)
+    levels = found.levels + math.log(4 * band.power * band.baseband.size / band.baseband.length) / 2
+    shares = band.share_of_record(np.arange(2 * stride, (len(free) + 2) * stride, stride))
+    return _Steps(found.poles / to_radians + 1j * band.baseband.centre, variances, levels, shares, free)
 
 
 def _in_classes(poles: np.ndarray, variances: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """[4, P] the level, natural frequency, half-width and error of each class that is sure enough, rising."""
-    classes = ((levels.max() - levels) / max(_CLASS, np.ptp(levels) / _MOST_CLASSES)).astype(int)
-    members = (classes == np.unique(classes)[::-1, None]) / variances
+    below = levels.max() - levels
+    classes = (below / max(_CLASS, below.max() / _MOST_CLASSES)).astype(int)
+    members = (classes == np.bincount(classes).nonzero()[0][::-1, None]) / variances
     precisions = members.sum(1)
     poles, errors = members @ poles / precisions, np.sqrt(0.5 / precisions)
     table = np.array([members @ levels / precisions, np.abs(poles), -poles.real, errors])
     return table[:, errors < -_MOST_ERROR * poles.real]
 
 
-def _isolating_filter(spectra: ModalSpectra, band: Band, size: int) -> np.ndarray:
-    """Taps for the mode's amplitude in the middle of a window, by least squares on its decay and its neighbours'."""
-    offsets, widths, peaks = ringing(spectra, band)
-    apart = np.abs(offsets - offsets[band.index]) > _NULL_DISTANCE / (size * band.to_radians)
-    strongest = np.argsort(-peaks * apart)[:_NULLS]
-    poles = (1j * offsets - widths)[[band.index, *strongest[(peaks * apart)[strongest] > 1e-6 * peaks[band.index]]]]
-    root = np.sqrt(hann(size))
-    decays = np.exp(np.outer(size - 1 - np.arange(size), poles) * band.to_radians)
-    decays[:, 0] /= np.exp(poles[0] * band.to_radians * (size - 1) / 2)
-    return np.linalg.pinv(decays * root[:, None], 1e-6)[0] * root
-
-
-def _has_trend(levels: np.ndarray, values: np.ndarray, errors: np.ndarray, widths: np.ndarray) -> bool:
-    width = widths.mean()
+def _has_trend(levels: np.ndarray, centres: np.ndarray, widths: np.ndarray, errors: np.ndarray) -> bool:
+    width = widths.sum() / len(widths)
     # No class is trusted so far that it alone decides.
     weights = 1 / (errors**2 + (_LEAST_CHANGE * width / _LEAST_SCORE / 2) ** 2)
-    for along in (levels, np.exp((levels - levels.max()) / 2)):
-        along = along - np.average(along, weights=weights)
-        slope = (weights * along) @ values / (weights @ along**2)
-        residuals = values - np.average(values, weights=weights) - slope * along
-        misfit = max(weights @ residuals**2 / (len(levels) - 2), 1)
-        if slope**2 * (weights @ along**2) > _LEAST_SCORE**2 * misfit:
-            return bool(abs(slope) * np.ptp(along) > _LEAST_CHANGE * width)
+    table = np.array([levels, np.exp((levels - levels[-1]) / 2), centres, widths])
+    table -= (table @ weights / weights.sum())[:, None]
+    sums = ((table * weights) @ table.T).tolist()
+    for values in (2, 3):
+        for along in (0, 1):
+            slope = sums[along][values] / sums[along][along]
+            explained = slope * sums[along][values]
+            if explained > _LEAST_SCORE**2 * max((sums[values][values] - explained) / (len(levels) - 2), 1):
+                if abs(slope) * (table[along, -1] - table[along, 0]) > _LEAST_CHANGE * width:
+                    return True
+                break
     return False

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from modalfw import Mode, Signals, mac
-from modalfw.dsp import channel_scales
+from modalfw.dsp import collinearity
 from modalfw_plugins.estimators.likelihood.judging import IN_PHASE
 
-_SURE = 0.65  # the confidence from which a mode needs no check; tuned
+_NEEDS_NO_CHECK = 0.65  # confidence; tuned
 _CLEAR_DB = 6.0  # over the floor; chosen
 _VAGUE = 0.02  # deviation of the frequency over its value; chosen
 _MIXED_MAC = 0.2  # tuned
@@ -16,10 +16,10 @@ _OWN_SHARE = 0.9  # of a shape's power, in units of each channel's floor; chosen
 
 
 def with_doubts(modes: tuple[Mode, ...], signals: Signals) -> tuple[Mode, ...]:
-    weights = channel_scales(signals.spectrum) ** -2 if signals.foreign else None
+    in_phase = collinearity(np.array([mode.complex_shape for mode in modes])).tolist() if modes else []
     return tuple(
-        replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals.foreign, weights), *_mixing(mode, modes)))
-        for mode in modes
+        replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals, share), *_mixing(mode, modes)))
+        for mode, share in zip(modes, in_phase, strict=True)
     )
 
 
@@ -34,18 +34,18 @@ def _mixing(mode: Mode, modes: tuple[Mode, ...]) -> list[str]:
     ]
 
 
-def _doubts(mode: Mode, foreign: tuple[int, ...], weights: np.ndarray | None) -> list[str]:
+def _doubts(mode: Mode, signals: Signals, in_phase: float) -> list[str]:
     doubts = []
-    if weights is not None:
-        power = weights * np.abs(mode.complex_shape) ** 2
-        if power[list(foreign)].sum() > _OWN_SHARE * power.sum():
+    if signals.foreign:
+        power = np.abs(mode.complex_shape / signals.floors) ** 2
+        if power[list(signals.foreign)].sum() > _OWN_SHARE * power.sum():
             doubts.append("only a channel that does not move with the rest shows it")
-    if mode.confidence is not None and mode.confidence < _SURE and not mode.doubts:
+    if mode.confidence is not None and mode.confidence < _NEEDS_NO_CHECK and not mode.doubts:
         doubts.append(f"it may be noise or the load's (confidence {mode.confidence:.2f})")
     if mode.signal_to_noise_db is not None and mode.signal_to_noise_db < _CLEAR_DB:
         doubts.append(f"it barely shows ({mode.signal_to_noise_db:.0f} dB over its background)")
     if (uncertainty := (mode.frequency_std_hz or 0) / mode.frequency_hz) > _VAGUE:
         doubts.append(f"its frequency is uncertain by {100 * uncertainty:.1f} %")
-    if mode.phase_collinearity < IN_PHASE:
+    if in_phase < IN_PHASE:
         doubts.append("its sensors do not move in phase, so it may be two modes")
     return doubts

@@ -1,72 +1,69 @@
 """Sorting the candidates' fits into modes, harmonics and rejected candidates."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from modalfw import Decomposition, Mode, Rejected, Signals
 from modalfw_plugins.estimators.likelihood.doubts import with_doubts
 from modalfw_plugins.estimators.likelihood.fitting import estimate_all
 from modalfw_plugins.estimators.likelihood.ground.estimator import estimate_with_ground
-from modalfw_plugins.estimators.likelihood.judging import (
-    FLAT,
-    fault,
-    is_trusted,
-    is_unsure,
-    objection,
-    same_mode,
-    shared_confidence,
-)
+from modalfw_plugins.estimators.likelihood.judging import is_unsure, objection, same_mode, shared_confidence
 from modalfw_plugins.estimators.likelihood.shapes import refine_shapes
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 
 _CLEAR_DB = 8.0  # over the floor, from which close modes are untangled; tuned
+_TWIN_REACH = 0.35  # in log frequency, within which a twin has disturbed the fits; chosen as a band's reach
 
 
 class Likelihood:
     """Frequency, damping and their standard deviations by maximum likelihood, under a steady or a changing load."""
 
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
-        found = estimate_with_ground(signals, decomposition, _from_output)
+        if signals.ground is None:
+            found = _from_output(signals, decomposition)
+        else:
+            found = estimate_with_ground(signals, signals.ground, decomposition, _from_output)
         return replace(found, modes=with_doubts(found.modes, signals))
 
 
-def _from_output(signals: Signals, decomposition: Decomposition) -> Decomposition:
+def _from_output(signals: Signals, decomposition: Decomposition, neighbours: Sequence[Mode] = ()) -> Decomposition:
+    """The `neighbours` are allowed for in the fits, but not estimated."""
     rejected, harmonics = list(decomposition.rejected), list(decomposition.harmonics_hz)
     duration_s, proposed = signals.duration_s, []
     for mode in decomposition.modes:
-        if 2 < mode.frequency_hz * duration_s < len(signals.values) / 2:
+        if _is_resolved(mode, signals):
             proposed.append(mode)
         else:
             rejected.append(Rejected.of(mode, "outside what the record resolves"))
     if not proposed:
         return replace(decomposition, modes=(), rejected=tuple(rejected))
 
-    spectra = ModalSpectra(signals, proposed)
-    estimates, clearances = estimate_all(spectra, proposed), spectra.signal_to_noise_db()
-    clear = {index: one.fixed for index, one in estimates.items() if clearances[index] > _CLEAR_DB and not one.fault}
-    shapes, deviations = refine_shapes(spectra, proposed, clear)
+    spectra = ModalSpectra(signals, [*proposed, *(mode for mode in neighbours if _is_resolved(mode, signals))])
+    clearances = spectra.signal_to_noise_db().tolist()
+    estimates = estimate_all(spectra, proposed, clearances)
+    clear = {index: one.fixed for index, one in estimates.items() if clearances[index] > _CLEAR_DB and one.fitted}
+    shapes, deviations = refine_shapes(spectra, clear)
 
     def precedence(index: int) -> tuple[bool, bool, bool, float]:
         one, unsure = estimates[index], is_unsure(proposed[index])
         move = abs(one.fit.centre - spectra.natural[index])
-        return bool(one.fault), not one.variation, unsure, -clearances[index] if unsure else move
+        return not one.fitted, not one.variation, unsure, -clearances[index] if unsure else move
 
     modes: list[Mode] = []
     starts: list[list[Mode]] = []  # of each mode
-    twins = False
+    twins: list[float] = []  # the frequencies of the modes that have any
     for index in sorted(estimates, key=precedence):
         start, estimate = proposed[index], estimates[index]
         fit, reason, parts = estimate.fit, estimate.fault, [proposed[other] for other in estimate.band.joined]
-        explained = f"the mode at {fit.centre / duration_s:.4g} Hz, at another time or amplitude"
-        rejected += [Rejected.of(part, explained) for part in parts]
+        for part in parts:
+            rejected.append(
+                Rejected.of(part, f"the mode at {fit.centre / duration_s:.4g} Hz, at another time or amplitude")
+            )
         if estimate.tone:
             harmonics.append(start.frequency_hz if reason else float(fit.centre / duration_s))
             continue
-        if reason == FLAT and is_trusted(start, clearances[index]):
-            std = (start.damping_std or 0) * spectra.natural[index]
-            fit = fit._replace(
-                centre=spectra.natural[index], width=spectra.widths[index], centre_std=std, width_std=std
-            )
-            reason = fault(fit, spectra, estimate.band, start.accepted)
+        if estimate.rough:
             start = replace(start, doubts=(*start.doubts, "too weak to refine, so its values are rough"))
         if not reason:
             mode = replace(
@@ -77,7 +74,7 @@ def _from_output(signals: Signals, decomposition: Decomposition) -> Decompositio
                 damping_std=float(fit.width_std / fit.centre),
                 complex_shape=shapes[index],
                 sensor_shape_std=deviations[index],
-                signal_to_noise_db=float(clearances[index]),
+                signal_to_noise_db=clearances[index],
                 confidence=shared_confidence([start, *parts]),
                 variation=estimate.variation,
             )
@@ -87,18 +84,26 @@ def _from_output(signals: Signals, decomposition: Decomposition) -> Decompositio
                     reason = f"the same resonance as the mode at {kept.frequency_hz:.4g} Hz"
                     first, *others = starts[place]
                     starts[place] = [replace(first, confidence=shared_confidence([first, mode])), *others]
-                    twins = True
+                    twins.append(kept.frequency_hz)
         if reason:
             rejected.append(Rejected.of(start, reason))
         else:
             modes.append(mode)
             starts.append([proposed[index], *parts])
-    if twins:  # each was fitted as its mode's neighbour, and took a part of the peak; so the fit is made without them
-        again = tuple(start for own in starts for start in own)
+    if twins:  # each was fitted as its mode's neighbour, and took a part of the peak; so there the fit is made again
+        near = [min(abs(math.log(mode.frequency_hz / hz)) for hz in twins) < _TWIN_REACH for mode in modes]
+        again, stay = (
+            [start for own, is_near in zip(starts, near, strict=True) for start in own if is_near == side]
+            for side in (True, False)
+        )
         redone = {start.frequency_hz for start in again}
         settled = tuple(one for one in rejected if one.frequency_hz not in redone)
-        return _from_output(
-            signals, replace(decomposition, modes=again, rejected=settled, harmonics_hz=tuple(harmonics))
-        )
+        rest = _from_output(signals, Decomposition(tuple(again), settled, tuple(harmonics)), [*neighbours, *stay])
+        modes = [*rest.modes, *(mode for mode, is_near in zip(modes, near, strict=True) if not is_near)]
+        rejected, harmonics = list(rest.rejected), list(rest.harmonics_hz)
     modes.sort(key=lambda mode: mode.frequency_hz)
     return replace(decomposition, modes=tuple(modes), rejected=tuple(rejected), harmonics_hz=tuple(harmonics))
+
+
+def _is_resolved(mode: Mode, signals: Signals) -> bool:
+    return 2 < mode.frequency_hz * signals.duration_s < len(signals.values) / 2

@@ -11,7 +11,7 @@ from modalfw_plugins.estimators.likelihood.band import Band
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
 from modalfw_plugins.estimators.likelihood.decays import Backbone, backbone
 from modalfw_plugins.estimators.likelihood.drift import Drift, follow
-from modalfw_plugins.estimators.likelihood.judging import fault, is_tone
+from modalfw_plugins.estimators.likelihood.judging import FLAT, fault, is_tone, is_trusted
 from modalfw_plugins.estimators.likelihood.lines import fit_under_lines, line_strength
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
@@ -35,17 +35,27 @@ class Estimate:
     fit: ResonanceFit
     fault: str | None  # why it is no mode
     tone: bool
+    rough: bool = False  # the likelihood is flat, so `fit` is the decomposer's pole
     variation: Variation | None = None
 
+    @property
+    def fitted(self) -> bool:
+        return not (self.fault or self.rough)
 
-def estimate_all(spectra: ModalSpectra, starts: list[Mode]) -> dict[int, Estimate]:
-    """By the candidate's index, but for those that another explains. The strongest have the first claim."""
-    estimates = {index: _plain(spectra, index, start) for index, start in enumerate(starts)}
-    free = np.array([not (start.accepted or estimates[index].tone) for index, start in enumerate(starts)])
-    vague = np.array([bool(one.fault) or one.fit.centre_std > _VAGUE * one.fit.width for one in estimates.values()])
+
+def estimate_all(spectra: ModalSpectra, starts: list[Mode], clearances: list[float]) -> dict[int, Estimate]:
+    """By the candidate's index, but for those that another explains. The strongest have the first claim.
+
+    The `spectra` may have further modes after the `starts`, which are only allowed for as neighbours.
+    """
+    estimates = {index: _plain(Band.of(spectra, index), start, clearances[index]) for index, start in enumerate(starts)}
+    free, vague = np.zeros((2, len(spectra.natural)), bool)
+    for index, one in estimates.items():
+        free[index] = not (starts[index].accepted or one.tone)
+        vague[index] = not one.fitted or one.fit.centre_std > _VAGUE * one.fit.width
     for index in np.argsort(-spectra.heights * spectra.shown_widths).tolist():
         if index in estimates and not estimates[index].tone:
-            estimates[index] = _refined(spectra, estimates[index], starts[index], free, vague)
+            estimates[index] = _refined(estimates[index], starts[index], free, vague)
             joined = estimates[index].band.joined
             if estimates[index].variation:
                 free[[index, *joined]] = False
@@ -54,59 +64,66 @@ def estimate_all(spectra: ModalSpectra, starts: list[Mode]) -> dict[int, Estimat
     return estimates
 
 
-def _plain(spectra: ModalSpectra, index: int, start: Mode) -> Estimate:
-    band = Band.of(spectra, index)
-    fit = _fixed_pole(spectra, band)
-    reason = fault(fit, spectra, band, start.accepted)
-    tone = not start.accepted and is_tone(start, None if reason else fit)
-    if reason or tone:
-        return Estimate(band, fit, fit, reason, tone)
-    reconciled = _reconciled(fit, start, band)
-    return Estimate(band, fit, reconciled, fault(reconciled, spectra, band, start.accepted), tone)
+def _plain(band: Band, start: Mode, clearance_db: float) -> Estimate:
+    fit = _fixed_pole(band)
+    reason = fault(fit, band, start.accepted)
+    if not start.accepted and is_tone(start, None if reason else fit):
+        return Estimate(band, fit, fit, reason, tone=True)
+    best = fit if reason else _reconciled(fit, start, band)
+    reason = fault(best, band, start.accepted)
+    if reason == FLAT and is_trusted(start, clearance_db):
+        std = (start.damping_std or 0) * band.natural
+        best = best._replace(centre=band.natural, width=band.width, centre_std=std, width_std=std)
+        return Estimate(band, fit, best, fault(best, band, start.accepted), tone=False, rough=True)
+    return Estimate(band, fit, best, reason, tone=False)
 
 
-def _refined(spectra: ModalSpectra, plain: Estimate, start: Mode, free: np.ndarray, vague: np.ndarray) -> Estimate:
+def _refined(plain: Estimate, start: Mode, free: np.ndarray, vague: np.ndarray) -> Estimate:
     """Under the first wider model that the data call for: amplitude, time, or lines in the load."""
 
     def sound(fit: ResonanceFit, band: Band) -> bool:
-        return not fault(fit, spectra, band, start.accepted)
+        return not fault(fit, band, start.accepted)
+
+    def refitted(band: Band, fit: ResonanceFit, variation: Variation | None = None) -> Estimate:
+        return Estimate(band, plain.fixed, fit, None, tone=False, variation=variation)
 
     band = plain.band
-    guess = plain.fixed._replace(centre=band.natural, width=band.width) if plain.fault else plain.fixed
+    guess = plain.fixed if plain.fitted else plain.fixed._replace(centre=band.natural, width=band.width)
     lines = line_strength(band, guess) if guess.weighting_gain < _LINES_GAIN else 0.0
-    drift = follow(spectra, band, free, vague)
+    drift = follow(band, free, vague)
     if drift and not (sound(drift.fit, drift.band) and drift.fit.width < _MOST_WIDENING * max(guess.width, band.width)):
         drift = None
     if drift and lines and line_strength(drift.band, drift.fit) > _LINES_LEFT * lines:
         drift = None  # the path ran after the load
 
-    curve = backbone(spectra, band, guess) if guess.weighting_gain > _WORTHWHILE_GAIN else None
+    curve = backbone(band, guess) if guess.weighting_gain > _WORTHWHILE_GAIN else None
     if curve and sound(curve.fit, band):
         band = replace(band, joined=drift.band.joined) if drift else band
-        return replace(plain, band=band, fit=curve.fit, fault=None, variation=_against_amplitude(spectra, band, curve))
+        return refitted(band, curve.fit, _against_amplitude(band, curve))
     if drift:
-        plain = replace(plain, band=drift.band, fit=drift.fit, fault=None)
+        plain = refitted(drift.band, drift.fit)
     elif lines:
         robust = fit_under_lines(band, guess)
-        return replace(plain, fit=robust, fault=None) if sound(robust, band) else plain
-    steady = not plain.fault and plain.fit.weighting_gain < _STEADY_GAIN
-    stretches = damping_stretches(spectra, plain.band, plain.fit) if steady else None
+        return refitted(band, robust) if sound(robust, band) else plain
+    steady = plain.fitted and plain.fit.weighting_gain < _STEADY_GAIN
+    stretches = damping_stretches(plain.band, plain.fit) if steady else None
     if not drift and not stretches:
         return plain
     fit = stretches.fit if stretches else plain.fit
-    return replace(plain, fit=fit, variation=_against_time(spectra, fit, drift, stretches))
+    return refitted(plain.band, fit, _against_time(band.spectra, fit, drift, stretches))
 
 
-def _fixed_pole(spectra: ModalSpectra, band: Band) -> ResonanceFit:
+def _fixed_pole(band: Band) -> ResonanceFit:
     """The spectrum is the cheaper and wider view; the Kalman filter also copes with bursts, gaps and few cycles."""
-    needs_time = band.width < _FEW_BINS or spectra.signals.missing.mean() > _MOST_MISSING
-    in_time = fit_changing(spectra, band, 0.0 if needs_time else _WORTHWHILE_GAIN)
-    if not fault(in_time, spectra, band):
+    needs_time = band.width < _FEW_BINS or band.spectra.missing_share > _MOST_MISSING
+    in_time = fit_changing(band, 0.0 if needs_time else _WORTHWHILE_GAIN)
+    if not fault(in_time, band):
         return in_time
-    steady = fit_steady(spectra, band.index, in_time.burstiness)
-    if fault(steady, spectra, band) and not in_time.converged:
-        return fit_changing(spectra, band)
-    return steady
+    steady = fit_steady(band.spectra, band.index, in_time.burstiness)
+    if in_time.converged or not fault(steady, band):
+        return steady
+    stopped_early = not needs_time and in_time.weighting_gain < _WORTHWHILE_GAIN
+    return fit_changing(band) if stopped_early else in_time
 
 
 def _reconciled(fit: ResonanceFit, start: Mode, band: Band) -> ResonanceFit:
@@ -147,6 +164,7 @@ def _against_time(
     return Variation("time", shares * duration_s, centres / duration_s, damping)
 
 
-def _against_amplitude(spectra: ModalSpectra, band: Band, curve: Backbone) -> Variation:
+def _against_amplitude(band: Band, curve: Backbone) -> Variation:
+    spectra = band.spectra
     amplitudes = curve.amplitudes * np.abs(spectra.shapes[band.index] @ spectra.to_channels).max()
     return Variation("amplitude", amplitudes, curve.centres / spectra.signals.duration_s, curve.widths / curve.centres)

@@ -8,12 +8,11 @@ from modalfw import Mode, mac
 from modalfw.dsp import ResonanceFit
 from modalfw_plugins.estimators.likelihood.band import Band
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
+from modalfw_plugins.limits import MOST_DAMPING, TONE_DAMPING, is_sharp
 
-_TONE_DAMPING = 5e-4  # a steady line that is surely sharper than this is a machine's; chosen
 _LEAST_FALL = 0.1  # nepers in the record, for a sharp line to be a decay; chosen
 _DECAY_PRECISION = 5.0  # times that of a steady signal, likewise; chosen
-_MOST_DAMPING = 0.2  # chosen
-_SURE = 0.7  # the decomposer's confidence, under which a mode must do more to convince; tuned
+_CONVINCING = 0.7  # the decomposer's confidence, under which a mode must do more to convince; tuned
 # The most that a frequency may be uncertain, relative to itself: for any mode, and for one on a cliff.
 _MOST_STD, _CLIFF_STD = 0.05, 0.006  # tuned
 _CLIFF_DB = 20.0  # fall of the spectrum across a frequency; an acceleration's own spectrum never falls so; chosen
@@ -26,6 +25,7 @@ _TRUSTED = 0.5  # the confidence from which the decomposer's pole stands where t
 _TRUSTED_DB = 2.0  # and the least that it must stand over its background; tuned
 IN_PHASE = 0.6  # collinearity; chosen
 FLAT = "the likelihood shows no resonance there"
+NEAR_NYQUIST = "too near the Nyquist frequency to tell from its mirror image"
 
 
 def is_trusted(mode: Mode, clearance_db: float) -> bool:
@@ -34,44 +34,48 @@ def is_trusted(mode: Mode, clearance_db: float) -> bool:
 
 
 def is_unsure(mode: Mode) -> bool:
-    return mode.confidence is not None and mode.confidence < _SURE
+    return mode.confidence is not None and mode.confidence < _CONVINCING
 
 
 def is_tone(start: Mode, fit: ResonanceFit | None) -> bool:
     """Whether a pole is surely sharper than a mode, and is not seen to die away."""
-    proposed_sharp = start.damping_std is not None and start.damping_ratio + 2 * start.damping_std < _TONE_DAMPING
+    proposed_sharp = start.damping_std is not None and is_sharp(start.damping_ratio, start.damping_std)
     if fit is None:
         return proposed_sharp
     # A steady signal tells its half-width w no better than sqrt(w / 2 pi) bins. Only a free decay tells it better.
     steady_std = math.sqrt(max(fit.width, 0) / (2 * math.pi))
     if fit.width > _LEAST_FALL / (2 * math.pi) and _DECAY_PRECISION * fit.width_std < min(steady_std, fit.width):
         return False
-    surely_wider = fit.width - 2 * fit.width_std > _TONE_DAMPING * fit.centre
-    return (proposed_sharp and not surely_wider) or fit.width + 2 * fit.width_std < _TONE_DAMPING * fit.centre
+    surely_wider = fit.width - 2 * fit.width_std > TONE_DAMPING * fit.centre
+    return (proposed_sharp and not surely_wider) or is_sharp(fit.width / fit.centre, fit.width_std / fit.centre)
 
 
-def fault(fit: ResonanceFit, spectra: ModalSpectra, band: Band, accepted: bool = False) -> str | None:
+def fault(fit: ResonanceFit, band: Band, accepted: bool = False) -> str | None:
     """Why the fit shows no mode where one was proposed."""
     # The width of a real resonance is uncertain by several bins only if it is many bins wide.
-    if not fit.converged or not 0 < fit.centre < spectra.length / 2 or fit.width_std > max(fit.width, 2.0):
+    if not fit.converged or not 0 < fit.centre < band.baseband.length / 2 or fit.width_std > max(fit.width, 2.0):
         return FLAT
     leeway = max(2 * band.width + 3 * fit.centre_std, _LEAST_LEEWAY * fit.centre, _LEAST_LEEWAY_BINS)
     if abs(fit.centre - band.natural) > leeway:
         return "the likelihood peaks elsewhere"
     if accepted:  # the rest is judgement, which the engineer has made
         return None
-    if fit.width > _MOST_DAMPING * fit.centre:
-        return f"too broad for a mode ({100 * fit.width / fit.centre:.0f} % damping)"
+    if reason := too_broad(fit.width / fit.centre):
+        return reason
     if fit.centre_std > _MOST_STD * fit.centre:
         return f"its frequency is uncertain by {100 * fit.centre_std / fit.centre:.1f} %"
     return None
+
+
+def too_broad(damping: float) -> str | None:
+    return f"too broad for a mode ({100 * damping:.0f} % damping)" if damping > MOST_DAMPING else None
 
 
 def objection(mode: Mode, fit: ResonanceFit, spectra: ModalSpectra, index: int) -> str | None:
     """What speaks against a sound fit."""
     uncertainty, clearance = fit.centre_std / fit.centre, mode.signal_to_noise_db or 0
     if spectra.length / 2 - fit.centre < max(fit.width / 2, 2 * fit.centre_std):
-        return "too near the Nyquist frequency to tell from its mirror image"
+        return NEAR_NYQUIST
     if is_unsure(mode) and (clearance < _CONFIRMED_DB or uncertainty > _CONFIRMED_STD):
         return f"doubtful, and hardly a peak ({clearance:.0f} dB, with a frequency uncertain by {uncertainty:.1%})"
     if is_unsure(mode) and mode.phase_collinearity < IN_PHASE:
@@ -88,15 +92,17 @@ def _fall_db(spectra: ModalSpectra, index: int) -> float:
     return float(np.quantile(below, 0.25) - np.median(above)) if len(below) and len(above) else 0.0
 
 
-def same_mode(mode: Mode, kept: Mode) -> bool:
-    """Whether two starts have led to one peak; or an unsure one repeats a shape nearby, as when a vehicle shifts it."""
+def same_mode(mode: Mode, kept: Mode, least_mac: float = _SAME_MAC) -> bool:
+    """Whether two fits have led to one peak; or an unsure one repeats a shape nearby, as when a vehicle shifts it."""
     width = max(mode.damping_ratio, kept.damping_ratio) * mode.frequency_hz
     spread = math.hypot(mode.frequency_std_hz or 0, kept.frequency_std_hz or 0)
-    likeness = mac(mode.sensor_shape, kept.sensor_shape)
     if abs(mode.frequency_hz - kept.frequency_hz) < max(width, 2 * spread):
-        return bool(likeness > (_UNSURE_SAME_MAC if is_unsure(mode) else _SAME_MAC))
-    near = abs(math.log(mode.frequency_hz / kept.frequency_hz)) < _ECHO_REACH
-    return bool(near and is_unsure(mode) and len(mode.sensor_shape) >= _ECHO_SENSORS and likeness > _SAME_MAC)
+        least_mac = min(least_mac, _UNSURE_SAME_MAC) if is_unsure(mode) else least_mac
+        return bool(mac(mode.sensor_shape, kept.sensor_shape) > least_mac)
+    echo = is_unsure(mode) and abs(math.log(mode.frequency_hz / kept.frequency_hz)) < _ECHO_REACH
+    return bool(
+        echo and len(mode.sensor_shape) >= _ECHO_SENSORS and mac(mode.sensor_shape, kept.sensor_shape) > _SAME_MAC
+    )
 
 
 def shared_confidence(parts: list[Mode]) -> float | None:

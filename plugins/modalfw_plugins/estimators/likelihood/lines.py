@@ -12,9 +12,11 @@ West, 1987), as a line spans several.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
-from modalfw.dsp import ResonanceFit
-from modalfw_plugins.estimators.likelihood.band import Band, short_spectra
+from modalfw.dsp import ResonanceFit, passing_lines
+from modalfw_plugins.estimators.likelihood.band import Band
 
 _TEST_CYCLES, _FIT_CYCLES = 30, 45  # of the mode, in a frame; tuned
 _LEAST_SIZE, _LEAST_FRAMES = 8, 12  # chosen
@@ -25,38 +27,35 @@ _INFLATION = 1.6  # of the deviations, for lines too narrow to tell from the mod
 
 
 def line_strength(band: Band, fit: ResonanceFit) -> float:
-    """The correlation of the load's log spectrum between frames that just do not overlap, or 0 if it is slight.
-
-    The load's level in time and its lasting colour are taken out first, so only passing features remain.
-    """
+    """The correlation of the load's log spectrum between frames that just do not overlap, or 0 if it is slight."""
     size = _frame_size(band, _TEST_CYCLES)
     if len(band.signal) < _LEAST_FRAMES * size:
         return 0.0
-    load = band.signal[1:] - band.transition(fit.centre, fit.width) * band.signal[:-1]
-    power = np.abs(short_spectra(load, size)) ** 2
-    level = np.log(power + np.roll(power, 1, 1) + 1e-30)
-    level -= level.mean(0)
-    level -= level.mean(1, keepdims=True)
-    correlation = float(np.vdot(level[2:], level[:-2]) / (np.vdot(level, level) + 1e-30))
-    return correlation if correlation > max(_LEAST_CORRELATION, _LEAST_SCORE / np.sqrt(level.size / 2)) else 0.0
+    correlation = passing_lines(band.signal, band.transition(fit.centre, fit.width), size)
+    return (
+        correlation if correlation > max(_LEAST_CORRELATION, _LEAST_SCORE / (len(band.signal) - size) ** 0.5) else 0.0
+    )
 
 
 def fit_under_lines(band: Band, start: ResonanceFit) -> ResonanceFit:
     """The natural frequency and half-width in bins."""
     size = _frame_size(band, _FIT_CYCLES)
-    before, after = short_spectra(band.signal[:-1], size), short_spectra(band.signal[1:], size)
-    present = np.abs(short_spectra(band.missing[1:], size)[:, :1]) < 0.01
+    series = np.array([band.signal[:-1], band.signal[1:], band.missing[1:]])
+    hann = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
+    frames = sliding_window_view(series, size, axis=1)[:, :: size // 2] * hann
+    (before, after), present = fft.fft(frames[:2]), frames[2].real.sum(1, keepdims=True) < 0.01
     xx, yy, yx = (_local_mean(part) for part in (np.abs(before) ** 2, np.abs(after) ** 2, after * before.conj()))
     pole = band.transition(start.centre, start.width)
+    moments = (np.array([xx, yx.real, yx.imag, yy]) * present).reshape(4, -1)
     for _ in range(_STEPS):
-        weights = present / (np.abs(yy - 2 * (yx * pole.conjugate()).real + abs(pole) ** 2 * xx) + 1e-30)
-        information = np.vdot(weights, xx) + 1e-30
-        pole, last = complex(np.vdot(weights, yx) / information), pole
+        weights = 1 / (np.abs(np.array([abs(pole) ** 2, -2 * pole.real, -2 * pole.imag, 1]) @ moments) + 1e-30)
+        information, real, imaginary, _ = (moments @ weights + 1e-30).tolist()
+        pole, last = complex(real, imaginary) / information, pole
         if abs(pole - last) < 1e-3 * start.width * band.to_radians:
             break
-    if not pole:
+    if not pole or not present.any():
         return start
-    gradient = (pole * xx - yx) * weights * (abs(pole) / pole)
+    gradient = (pole * xx - yx) * present * weights.reshape(xx.shape) * (abs(pole) / pole)
     deviations = []
     for part in (gradient.imag, gradient.real):
         scores = part.sum(1)
@@ -74,6 +73,7 @@ def _frame_size(band: Band, cycles: float) -> int:
 
 def _local_mean(cells: np.ndarray) -> np.ndarray:
     """Over three frames, and three cells in frequency with half the weight on the outer two."""
-    cells = cells + (np.roll(cells, 1, 1) + np.roll(cells, -1, 1)) / 2
-    padded = np.pad(cells, ((1, 1), (0, 0)), "edge")
+    around = np.hstack([cells[:, -1:], cells, cells[:, :1]])
+    cells = cells + (around[:, :-2] + around[:, 2:]) * 0.5
+    padded = np.vstack([cells[:1], cells, cells[-1:]])
     return padded[:-2] + cells + padded[2:]

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from modalfw import Mode, Signals
-from modalfw.dsp import channel_scales
+from modalfw.dsp import aligned, cross_spectra, leading_directions
 
 LEAST_WIDTH = 0.7  # bins; a finite record shows no narrower peak; tuned
 _LOADING = 0.05  # white noise assumed beyond the measured, so that a filter cannot cancel its own mode; tuned
@@ -22,7 +22,10 @@ _FLOOR_SPAN = 0.4  # in log frequency, within which a mode's floor is sought; ch
 _SEPARABLE_MAC = 0.8  # tuned
 _PEAK_SHARE = 0.3  # of its height, down to which a peak is measured; chosen
 _STRETCH_EDGES = np.array([-32, -16, -8, -4, -2, 2, 4, 8, 16, 32])  # half-widths; chosen
+_STEPS = np.r_[0:1:0.25, 1.25 ** np.arange(64)]
+_PROBES, _SHARES = np.r_[_STEPS, -_STEPS], np.linspace(0, 1, 100)  # where the size of a group is worked out; chosen
 _SPARE_DIRECTIONS = 24  # beyond one for each mode, in a record of very many channels; chosen
+_SHAPES_FIRST = 1e3  # their weight among those directions; chosen
 
 
 class ModalSpectra:
@@ -33,33 +36,43 @@ class ModalSpectra:
         self.natural = np.array([mode.frequency_hz for mode in modes]) * signals.duration_s
         self.widths = np.clip([mode.damping_ratio for mode in modes], 0, 0.5) * self.natural
         self.damped = np.sqrt(self.natural**2 - self.widths**2)
-        scales = channel_scales(signals.spectrum)
-        shapes = np.array([mode.sensor_shape for mode in modes]) / scales
+        self.missing_share = np.count_nonzero(signals.missing) / self.length
+        scales = signals.floors
+        self.proposed_shapes = aligned(np.array([mode.complex_shape for mode in modes]))  # [M, channels]
+        shapes = self.proposed_shapes.real / scales
         shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
         if len(scales) > len(modes) + _SPARE_DIRECTIONS:
-            basis = _leading_directions(signals.spectrum, scales, shapes)
+            basis = _spanning_directions(signals.spectrum, scales, shapes)
             self.to_channels, self.shapes = basis * scales, shapes @ basis.T
-            self.spectrum = (basis / scales).astype(np.float32) @ signals.spectrum
+            self._spectrum, self._weights = _mixed(basis / scales, signals.spectrum), np.ones(len(basis))
         else:
             self.to_channels, self.shapes = np.diag(scales), shapes
-            self.spectrum = signals.spectrum * (1 / scales)[:, None]
+            self._spectrum, self._weights = signals.spectrum, 1 / scales.astype(float)
 
         edges = self._group_edges()
-        self.counts, self.centres = np.diff(edges).astype(float), (edges[:-1] + edges[1:] - 1) / 2
-        parts = np.ascontiguousarray(self.spectrum).view(np.float32)
-        self.cross = np.empty((len(self.counts), len(parts), len(parts)))  # [G, S, S] real parts, averaged
-        for matrix, start, stop in zip(self.cross, (2 * edges).tolist(), (2 * edges[1:]).tolist(), strict=False):
-            group = parts[:, start:stop].astype(float)
-            np.dot(group, group.T, out=matrix)
-        self.cross /= self.counts[:, None, None]
+        self.counts, self.centres = (edges[1:] - edges[:-1]).astype(float), (edges[:-1] + edges[1:] - 1) / 2
+        self.cross = cross_spectra(self._spectrum, edges)  # [G, S, S]
+        self.cross *= self._weights[:, None] * self._weights
 
         self.shown_widths = shown = np.maximum(self.widths, LEAST_WIDTH)
         self.curves = 1 / (1 + ((self.centres - self.natural[:, None]) / shown[:, None]) ** 2)  # [M, G] peaks of one
+        near = (self.curves >= np.minimum(_PEAK_SHARE, self.curves.max(1, keepdims=True))) * self.counts
+        self._peak_weights = near / (near * self.curves).sum(1, keepdims=True)
         self.gaps = np.abs(self.natural[:, None] - self.natural) / (shown[:, None] + shown)  # [M, M] in summed widths
         self.separable = (self.shapes @ self.shapes.T) ** 2 < _SEPARABLE_MAC  # [M, M] by their shapes
         self.filters = self._spatial_filters()  # [M, S] each passes its own mode unchanged
         self.powers = self.power_along(self.filters)  # [M, G]
         self.heights = self._heights(self.powers)  # [M]
+        self.leaks = (self.filters @ self.shapes.T) ** 2 * self.heights  # [M, M] each mode's peak in each signal
+        self.drifts = (np.abs(self.mixed(self.filters, slice(3))) ** 2).mean(1) / 4  # [M] and that at zero frequency
+
+    def mixed(self, directions: np.ndarray, bins: slice) -> np.ndarray:
+        """[..., K] these bins of the mixes `directions` [..., S]."""
+        return _mixed(directions * self._weights, self._spectrum[:, bins])
+
+    def groups(self, low: float, high: float) -> slice:
+        """Those whose centres lie between two bins."""
+        return slice(self.centres.searchsorted(low), self.centres.searchsorted(high))
 
     def power_along(self, directions: np.ndarray) -> np.ndarray:
         """[K, G] the spectra of the mixes `directions` [K, S]."""
@@ -74,24 +87,26 @@ class ModalSpectra:
         """[M] each peak over its floor: the quietest stretch within 32 half-widths, on its louder side."""
         distance = (self.centres - self.natural[:, None]) / np.maximum(self.widths, 1.5)[:, None]
         stretch = np.searchsorted(_STRETCH_EDGES, distance)
-        inside = (stretch[..., None] == np.arange(1, len(_STRETCH_EDGES))) * self.counts[:, None]
-        bins = inside.sum(1)
-        means = np.where(bins > 0, (self.powers[:, None] @ inside)[:, 0] / np.maximum(bins, 1), np.inf)
+        count, size = len(stretch), len(_STRETCH_EDGES) + 1
+        cells = (stretch + size * np.arange(count)[:, None]).ravel()
+        bins, sums = (
+            np.bincount(cells, (part * self.counts).ravel(), count * size).reshape(count, size)[:, 1:-1]
+            for part in (np.ones(stretch.shape), self.powers)
+        )
+        means = np.where(bins > 0, sums / np.maximum(bins, 1), np.inf)
         sides = np.array([means[:, :4].min(1), means[:, 5:].min(1)])
         floors = np.where(np.isfinite(sides), sides, self.powers.min(1)).max(0)
         return 10 * np.log10(self.heights / floors)
 
     def _heights(self, powers: np.ndarray) -> np.ndarray:
         """[M] the peak of each mode's resonance in its own row of `powers` [M, G]."""
-        near = (self.curves >= np.minimum(_PEAK_SHARE, self.curves.max(1, keepdims=True))) * self.counts
-        return (near * powers).sum(1) / (near * self.curves).sum(1)
+        return (self._peak_weights * powers).sum(1)
 
     def _group_edges(self) -> np.ndarray:
         top = (self.length + 1) // 2
         # A group is at most half of a mode's half-width, or a quarter of its distance from the mode.
-        steps = np.concatenate([np.arange(0, 2, 0.5), 2 * 1.25 ** np.arange(64)])
-        probes = self.natural[:, None] + np.maximum(self.widths, 2)[:, None] * np.concatenate([steps, -steps]) / 2
-        probes = np.unique(np.clip(np.concatenate([probes.ravel(), np.geomspace(2, top, 100)]), 2, top).round())
+        probes = self.natural[:, None] + np.maximum(self.widths, 2)[:, None] * _PROBES
+        probes = np.unique(np.clip(np.concatenate([probes.ravel(), 2 * (top / 2) ** _SHARES]), 2, top).round())
         size = np.maximum(np.abs(probes[:, None] - self.natural) / 4, self.widths / 2).min(1)
         density = 1 / np.maximum(np.minimum(size, probes / 8), 1)
         total = np.concatenate([[0], np.cumsum(np.diff(probes) * (density[1:] + density[:-1]) / 2)])
@@ -107,10 +122,10 @@ class ModalSpectra:
         curves = self.curves * (2 * ratio**2 / (1 + ratio)) ** 2
         # Left to itself, a filter would use a close mode to cancel the load that the two share.
         nulled = _NULLING * self.separable / (1 + (self.gaps / _NULLING_GAP) ** 2)
-        filters = shapes
+        filters, nearby = shapes, np.abs(np.log(ratio)) < _FLOOR_SPAN
         for _ in range(2):
             powers = self.power_along(filters)
-            floor = np.where(np.abs(np.log(ratio)) < _FLOOR_SPAN, powers, powers.max()).min(1, keepdims=True)
+            floor = np.where(nearby, powers, powers.max()).min(1, keepdims=True)
             covariances = self.weighted_cross(focus / (self._heights(powers)[:, None] * curves + floor))
             covariances += _LOADING / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
             left_over = 1 / (np.linalg.solve(covariances, shapes[..., None])[..., 0] * shapes).sum(1)
@@ -120,9 +135,13 @@ class ModalSpectra:
         return filters
 
 
-def _leading_directions(spectrum: np.ndarray, scales: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+def _mixed(mixes: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+    """Real mixes of a complex spectrum [S, K], at half the work of a complex product."""
+    return (mixes.astype(np.float32) @ spectrum.view(np.float32)).view(np.complex64)
+
+
+def _spanning_directions(spectrum: np.ndarray, scales: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """[K, S] orthonormal rows that span the shapes and the strongest of the rest."""
-    parts = np.ascontiguousarray(spectrum).view(np.float32)
-    covariance = (parts @ parts.T) / np.outer(scales, scales)
-    _, directions = np.linalg.eigh(covariance / np.trace(covariance) + 1e4 * shapes.T @ shapes)
-    return directions[:, -len(shapes) - _SPARE_DIRECTIONS :].T
+    strongest = leading_directions(spectrum.view(np.float32), 1 / scales, len(shapes) + _SPARE_DIRECTIONS)
+    both = np.vstack([_SHAPES_FIRST * shapes, strongest * np.linspace(1, 0.5, len(strongest))[:, None]])
+    return np.linalg.svd(both, full_matrices=False)[2][: len(strongest)]

@@ -11,7 +11,6 @@ import numpy as np
 from modalfw.dsp import ResonanceFit, variance_levels
 from modalfw_plugins.estimators.likelihood.band import Band
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
-from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 
 _BLOCK = 4.0  # decay times; the mean power of a block has as many degrees of freedom; chosen
 _STEP_PENALTY = 7.0  # nats; tuned
@@ -27,20 +26,22 @@ class Stretches:
     widths: np.ndarray  # [P] in bins
 
 
-def damping_stretches(spectra: ModalSpectra, band: Band, fit: ResonanceFit) -> Stretches | None:
+def damping_stretches(band: Band, fit: ResonanceFit) -> Stretches | None:
     """The stretches of different damping, if there are any."""
     size = int(_BLOCK / (max(fit.width, 1) * band.to_radians)) + 1
     count = (len(band.signal) - 1) // size
     if count < _LEAST_BLOCKS:
         return None
     load = band.signal[1:] - band.transition(fit.centre, fit.width) * band.signal[:-1]
-    response, force = ((np.abs(part[: count * size]) ** 2).reshape(count, size).sum(1) for part in (band.signal, load))
-    steps = np.flatnonzero(np.diff(variance_levels(response / (force + 1e-30), _BLOCK, _STEP_PENALTY)))
+    blocks = (part[: count * size].view(float).reshape(count, -1) for part in (band.signal, load))
+    response, force = (np.einsum("bn,bn->b", part, part) for part in blocks)
+    levels = variance_levels(response / (force + 1e-30), _BLOCK, _STEP_PENALTY)
+    (steps,) = (levels[1:] != levels[:-1]).nonzero()
     if not 0 < len(steps) < _MOST_STRETCHES:
         return None
     edges = np.array([0, *(size * (steps + 1)), len(band.signal)])
     stretch = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    fits = [fit_changing(spectra, replace(band, missing=band.missing | (stretch != one))) for one in np.unique(stretch)]
+    fits = [fit_changing(replace(band, missing=band.missing | (stretch != one))) for one in np.unique(stretch)]
     if not all(one.converged and one.width > 0 for one in fits):
         return None
     least, most = min(fits, key=lambda one: one.width), max(fits, key=lambda one: one.width)

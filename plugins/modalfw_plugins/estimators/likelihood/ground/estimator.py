@@ -1,17 +1,18 @@
 """Which estimate each resonance gets: from the ground motion if that drives it, and from the output alone if not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from modalfw import Decomposition, Mode, Rejected, Signals, mac, match_modes
-from modalfw_plugins.estimators.likelihood.ground.judging import mode_of, objection
+from modalfw import Decomposition, Mode, Rejected, Signals, match_modes
+from modalfw.dsp import energy
+from modalfw_plugins.estimators.likelihood.ground.judging import modes_of, objection
 from modalfw_plugins.estimators.likelihood.ground.soil import soil_resonance
 from modalfw_plugins.estimators.likelihood.ground.sweep import LOWEST_BIN, Transfer, sweep
-from modalfw_plugins.estimators.likelihood.ground.transfer import energy
+from modalfw_plugins.estimators.likelihood.judging import same_mode
 
-OutputOnly = Callable[[Signals, Decomposition], Decomposition]
+OutputOnly = Callable[[Signals, Decomposition, Sequence[Mode]], Decomposition]
 
 SOIL = "the soil's own resonance, which is in the ground motion"
 FOLLOWS_GROUND = "the ground motion and the fixed-base modes explain it"
@@ -27,12 +28,12 @@ _BROADER = 2.0  # chosen: a ratio of damping that two estimates of one mode seld
 _SAME_FREQUENCY, _SAME_SHAPE = 0.05, 0.7  # relative distance, and MAC; chosen
 
 
-def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_only: OutputOnly) -> Decomposition:
+def estimate_with_ground(
+    signals: Signals, ground: np.ndarray, decomposition: Decomposition, output_only: OutputOnly
+) -> Decomposition:
     """Fixed-base modes. `output_only` estimates those of the decomposer's modes that another load drives."""
-    if signals.ground is None:
-        return output_only(signals, decomposition)
-    transfer, duration_s = sweep(signals, signals.ground), signals.duration_s
-    driven = [mode_of(pole, duration_s) for pole in transfer.poles]
+    transfer, duration_s = sweep(signals, ground), signals.duration_s
+    driven = modes_of(transfer.poles, duration_s)
     reasons = [objection(*pair, len(signals.values) / 2) for pair in zip(transfer.poles, driven, strict=True)]
     starts = decomposition.modes
     twins = dict(match_modes(starts, driven, tolerance=_SAME_FREQUENCY, least_mac=_SAME_SHAPE))
@@ -42,7 +43,7 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
         for own, twin in twins.items()
     )
     if not sure and not transfer.follows_ground:
-        alone = output_only(signals, decomposition)
+        alone = output_only(signals, decomposition, ())
         return replace(alone, warnings=(*alone.warnings, UNUSED))
 
     soil = soil_resonance(transfer.base)
@@ -50,8 +51,9 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
     others = []
     for index, start in enumerate(starts):
         twin = twins.get(index)
-        explained = _explained_share(start, transfer, duration_s) > _EXPLAINED
-        if twin is not None and (not reasons[twin] or (start.accepted and explained)):
+        sound = twin is not None and not reasons[twin]
+        explained = sound or _explained_share(start, transfer, duration_s) > _EXPLAINED
+        if twin is not None and (sound or (start.accepted and explained)):
             driven[twin], reasons[twin] = replace(driven[twin], accepted=start.accepted), None
         elif start.accepted or not explained or twin is not None:  # a vague twin still shows that it is the structure's
             others.append(start)
@@ -62,22 +64,21 @@ def estimate_with_ground(signals: Signals, decomposition: Decomposition, output_
         rejected.append(Rejected(soil.centre / duration_s, SOIL))
 
     modes = [mode for mode, reason in zip(driven, reasons, strict=True) if not reason]
-    found = replace(decomposition, modes=(), rejected=())
-    if others:  # among all of the decomposer's modes, so that neighbours are allowed for
-        found = output_only(signals, replace(found, modes=starts))
+    neighbours = [start for start in starts if start not in others]
+    found = output_only(signals, replace(decomposition, modes=tuple(others), rejected=()), neighbours)
     kept = []
     for mode in found.modes:
-        if _start_of(mode, starts) not in others:
-            continue
-        if not mode.accepted and (same := next((other for other in modes if _are_one(mode, other)), None)):
+        if not mode.accepted and (
+            same := next((other for other in modes if same_mode(mode, other, _SAME_SHAPE)), None)
+        ):
             rejected.append(Rejected.of(mode, f"the same resonance as the mode at {same.frequency_hz:.4g} Hz"))
         else:
             kept.append(mode)
-    rejected += [one for one in found.rejected if any(one.frequency_hz == start.frequency_hz for start in others)]
+    rejected += found.rejected
     rejected += [
         Rejected.of(mode, reason)
         for mode, reason in zip(driven, reasons, strict=True)
-        if reason and not any(_are_one(mode, other) for other in kept)
+        if reason and not any(same_mode(mode, other, _SAME_SHAPE) for other in kept)
     ]
     modes = sorted(modes + kept, key=lambda mode: mode.frequency_hz)
     return replace(found, modes=tuple(modes), rejected=tuple(rejected))
@@ -88,23 +89,10 @@ def _explained_share(mode: Mode, transfer: Transfer, duration_s: float) -> float
     centre = mode.frequency_hz * duration_s
     reach = max(_REACH_WIDTHS * mode.damping_ratio * centre, _LEAST_REACH)
     near = slice(max(int(centre - reach), LOWEST_BIN), int(centre + reach) + 1)
-    outputs = transfer.outputs[near].astype(complex)
+    outputs = transfer.outputs[:, near].T
     if not len(outputs):
         return 0.0
     covariance = (outputs.conj().T @ outputs).real
     covariance += (_LOADING * covariance.diagonal().mean() + 1e-100) * np.eye(len(covariance))
     mix = np.linalg.solve(covariance, mode.sensor_shape)
-    return float(1 - energy(transfer.unexplained[near] @ mix).sum() / (energy(outputs @ mix).sum() + 1e-100))
-
-
-def _start_of(mode: Mode, starts: tuple[Mode, ...]) -> Mode:
-    """The start that an output-only estimate came from."""
-    distances = np.abs(np.array([start.frequency_hz for start in starts]) / mode.frequency_hz - 1) / _SAME_FREQUENCY
-    likeness = mac(np.array([start.sensor_shape for start in starts]), mode.sensor_shape)
-    return starts[(distances - likeness + [start.accepted != mode.accepted for start in starts]).argmin()]
-
-
-def _are_one(first: Mode, second: Mode) -> bool:
-    reach = first.damping_ratio * first.frequency_hz + second.damping_ratio * second.frequency_hz
-    near = abs(first.frequency_hz - second.frequency_hz) < reach
-    return near and bool(mac(first.sensor_shape, second.sensor_shape) > _SAME_SHAPE)
+    return float(1 - energy(mix @ transfer.unexplained[:, near]).sum() / (energy(outputs @ mix).sum() + 1e-100))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, signal
 
-from modalfw_plugins.estimators.likelihood.ground.transfer import energy
+from modalfw.dsp import energy
 
 _STEP = 0.02  # in log frequency; chosen
 _SMOOTHING = 4.0  # steps; chosen: well under the half-width of a soil's peak
@@ -24,12 +24,12 @@ class Soil(NamedTuple):
 
 
 def soil_resonance(base: np.ndarray) -> Soil | None:
-    """The highest clear peak of the ground's spectrum [F, G]."""
-    steps = (np.log(np.arange(_LOWEST_BIN, len(base)) / _LOWEST_BIN) / _STEP).astype(int)
-    sums = np.bincount(steps, energy(base[_LOWEST_BIN:]).sum(1)), np.bincount(steps).astype(float)
+    """The highest clear peak of the ground's spectrum [G, F]."""
+    steps = (np.log(np.arange(_LOWEST_BIN, base.shape[1]) / _LOWEST_BIN) / _STEP).astype(int)
+    sums = np.bincount(steps, energy(base[:, _LOWEST_BIN:]).sum(0)), np.bincount(steps).astype(float)
     power, count = (ndimage.gaussian_filter1d(part, _SMOOTHING, mode="constant") for part in sums)
     level = 10 * np.log10(power / count + 1e-100)
-    least = _LEAST_DB + _CHANCE_DB / np.sqrt(count * _SMOOTHING * 2 * np.sqrt(np.pi) * base.shape[1])
+    least = _LEAST_DB + _CHANCE_DB / np.sqrt(count * _SMOOTHING * 2 * np.sqrt(np.pi) * len(base))
     peaks, found = signal.find_peaks(level, prominence=least)
     bases = found["left_bases"], found["right_bases"]
     sides = signal.peak_widths(level, peaks, 1, (np.full(len(peaks), _LEAST_DB), *bases))[2:]
