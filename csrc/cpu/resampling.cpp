@@ -13,8 +13,9 @@ constexpr int kTogether = 4;                    // vectors of samples
 
 // For a time `fraction` past the tap kReach - 1.
 void write_taps(double fraction, float* taps) {
-  fraction += fraction == std::rint(fraction) ? 1e-9 : 0;
-  const double sine = std::sin(kPi * fraction) / kPi;
+  const int whole = std::lrint(fraction);
+  fraction += std::abs(fraction - whole) < 1e-9 ? 2e-9 : 0;
+  const double sine = (whole % 2 ? -1 : 1) * std::sin(kPi * (fraction - whole)) / kPi;
   for (int k = 0; k < kTaps; ++k) {
     const double away = fraction + (kReach - 1 - k), dome = 1 - away * away / (kReach * kReach);
     taps[k] = (k % 2 * 2 - 1) * sine / away * (dome * dome) * (dome * dome);

@@ -22,7 +22,7 @@ def remove_trend(samples: np.ndarray, absent: np.ndarray | None = None) -> tuple
 
 
 def resampled(samples: np.ndarray, start: float, drift: float, length: int) -> np.ndarray:
-    """[length] float32 values at the times start + (1 + drift) n, in samples. The `samples` should fade out at both ends."""
+    """[length] float32 values at the times start + (1 + drift) n, of `samples` that fade out at both ends."""
     size = fft.next_fast_len(len(samples), real=True)
     spectrum, values = 2 * fft.rfft(samples, size), np.empty(length, np.float32)
     spectrum[-1] /= 2 - size % 2  # the Nyquist frequency's bin stands for both of its signs

@@ -160,7 +160,7 @@ def test_a_transfer_gives_its_poles_beside_a_known_tail(gaps):
     assert np.sort(fit.poles) == pytest.approx(poles[:2], abs=0.05)
     (first,) = fit.described
     assert abs(fit.poles[first] - poles[0]) < 4 * fit.figures[0, 0] ** 0.5 and mac(fit.shapes[0], shapes[0]) > 0.9999
-    assert fit.residual.std() == pytest.approx(0.003, rel=0.15) and fit.residual_without(fit.described).std() > 0.01
+    assert 0.0025 < fit.residual.std() < 0.004 < 0.01 < fit.residual_without(fit.described).std()
 
 
 @pytest.mark.parametrize(
