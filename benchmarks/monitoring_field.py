@@ -2,6 +2,8 @@
 
 python benchmarks/monitoring_field.py bridge   # a real bridge's year, from ../shared/data/guanhe_year
 python benchmarks/monitoring_field.py mast     # three weeks of a simulated mast, through the default engine
+python benchmarks/monitoring_field.py weak     # short, noisy records of a simulated bridge, with and without a model
+python benchmarks/monitoring_field.py place    # where such a bridge has lost stiffness for good
 python benchmarks/monitoring_field.py cost     # adding one record to a short and a long run, by the command line
 """
 
@@ -44,7 +46,7 @@ def delays(run: Tracking, every: int) -> pd.DataFrame:
     while position + 2 * WITHIN < len(series):
         if position >= due:
             due, snapshot = due + every, Snapshot.of(replace(monitor, history=monitor.history.thinned()))
-            for mode in range(len(monitor.keys) + 1):
+            for mode in [0, *(mode + 1 for mode in monitor.watched()[0])]:
                 dropped = []
                 for index, one in enumerate(series[position : position + 2 * WITHIN], position):
                     figures = one.figures.copy()

@@ -126,11 +126,11 @@ def _show(run: "Tracking", update: "Update", out: Path) -> None:
     if update.upgraded:
         say(f"Identified {counted(update.upgraded, 'record')} of another version of modalfw again.")
     rows = []
-    for trend, found in zip(run.analysis.trends(monitor.history.thinned()), monitor.counts, strict=False):
+    for trend in (one for one in run.analysis.trends(monitor.history.thinned()) if one.watched):
         last = next(iter(trend.change_percent[np.isfinite(trend.frequency_hz)][::-1]), None)
         figures = (
             figure(trend.baseline_hz, "#.5g"),
-            found,
+            run.analysis.watched[trend.mode - 1].sightings,
             figure(last, "+.2f"),
             figure(trend.detectable_percent, ".2f"),
         )

@@ -1,7 +1,7 @@
 """Alerts: episodes, each with its start, its worst change and its state."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from math import ceil, expm1, log, sqrt
@@ -102,7 +102,7 @@ class Episode:
             self.weight, self.change, self.score, self.worst = weight, change, change / std, self.last
         return is_worse
 
-    def alert(self, baseline_hz: Sequence[float]) -> Alert:
+    def alert(self, baseline_hz: Mapping[int, float]) -> Alert:
         mode = self.subject if isinstance(self.subject, int) else None
         sensor = self.subject if isinstance(self.subject, str) else None
         percent, says = None, self.detail.replace("{records}", f"{self.records} record{'s' * (self.records > 1)}")
@@ -189,9 +189,9 @@ class Episodes:
         episode.is_open = False
         self.open.remove(episode)
 
-    def in_alert(self, kind: Kind, modes: int) -> np.ndarray:
+    def in_alert(self, kind: Kind, modes: Iterable[int]) -> np.ndarray:
         subjects = {one.subject for one in self.open if one.kind == kind}
-        return np.array([mode in subjects for mode in range(modes)], bool)
+        return np.array([mode in subjects for mode in modes], bool)
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,18 +55,16 @@ class Analysis:
             monitor.judge(latest[position - first : stop - first], stamps[position - first : stop - first])
             position = stop
         place_changes(monitor, drawing)
+        self.watched, self.together_percent = monitor.watched()
 
     def alerts(self, faults: Sequence[Mapping[str, Any]]) -> list[Alert]:
-        found = [episode.alert(self.monitor.baseline_hz) for episode in self.monitor.episodes.every]
+        hz = {mode: one.baseline_hz for mode, one in self.watched.items()}
+        found = [episode.alert(hz) for episode in self.monitor.episodes.every]
         found += unreadable_alerts(faults, self._count)
         return sorted(found, key=lambda alert: (alert.index, alert.mode or 0))
 
-    @cached_property
-    def detectable_percent(self) -> tuple[list[float], float | None]:
-        return self.monitor.detectable_percent
-
     def trends(self, history: History) -> tuple[Trend, ...]:
-        return tuple(history.trends(self.monitor.baseline_hz, self.detectable_percent[0]))
+        return tuple(history.trends(self.watched))
 
     def table(self, start: int = 0) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The rows of `tracks.csv` from this record on: the record of each, and the columns."""

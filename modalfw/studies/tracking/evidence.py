@@ -63,7 +63,7 @@ class Exhibits:
             curve(record.spectrum) if record.spectrum and is_measured else _spectrum(record)
             for record in (self._typical, one)
         ]
-        found = [np.array(self._monitor.baseline_hz), one.figures[:, 0]]
+        found = [np.array([mode.baseline_hz for mode in self._run.analysis.watched.values()]), one.figures[:, 0]]
         if is_whole := band is None:
             every = np.concatenate([*found, *(hz for hz, _ in curves), [] if any(map(len, found)) else [1.0]])
             band = Axis("frequency, Hz", every.min() / 1.03, every.max() * 1.03, log=True)
@@ -87,7 +87,7 @@ class Exhibits:
 
     def _shapes(self, one: Observation, mode: int, alert: Alert) -> Chart | None:
         watch, sensors = self._monitor.shapes, self._monitor.sensors
-        if not watch or np.isnan(watch.reference[mode]).all():
+        if not watch or np.isnan(watch.reference[mode : mode + 1]).all():
             return None
         peak, places = np.nanmax(np.abs(watch.reference[mode])), np.arange(len(sensors), dtype=float)
         drawn = [(watch.reference[mode] / peak, GREEN, "baseline")]

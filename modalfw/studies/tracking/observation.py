@@ -53,7 +53,8 @@ class Observation:
     ) -> "Observation":
         sensors = sensors_of(result)
         table = ModeTable.of(result.modes, len(sensors))
-        figures = [[getattr(mode, name) for name in FIGURES] for mode in result.modes]
+        # A population pulls a weak mode's frequency towards the others', which would hide a change in it.
+        figures = [[mode.extra.get(f"own_{name}", getattr(mode, name)) for name in FIGURES] for mode in result.modes]
         labels = tuple(None if mode.population_mode is None else int(mode.population_mode) for mode in result.modes)
         readings, spectrum = dict(covariates or {}), None
         if result.record:

@@ -38,7 +38,7 @@ def write_report(run: "Tracking", path: str | os.PathLike[str]) -> None:
     history = monitor.history.thinned()
     trends = run.analysis.trends(history)
     plots = _Plots(run, history.stamps, np.array(history.temperatures), [one for one in alerts if one.id in evidence])
-    unwatched = sorted(trends[len(monitor.keys) :], key=lambda trend: np.isnan(trend.frequency_hz).sum())[:_UNWATCHED]
+    unwatched = sorted((one for one in trends if not one.watched), key=lambda one: np.isnan(one.frequency_hz).sum())
     write_page(
         path,
         "tracking.html",
@@ -47,9 +47,13 @@ def write_report(run: "Tracking", path: str | os.PathLike[str]) -> None:
         stamps=history.stamps,
         alerts=alerts,
         evidence=evidence,
-        together=run.analysis.detectable_percent[1],
+        together=run.analysis.together_percent,
         overview=list(plots.overview(trends)),
-        sections=[Section(trend, list(plots.of(trend))) for trend in trends if trend.watched or trend in unwatched],
+        sections=[
+            Section(trend, list(plots.of(trend)))
+            for trend in trends
+            if trend.watched or trend in unwatched[:_UNWATCHED]
+        ],
     )
 
 
@@ -87,7 +91,7 @@ class _Plots:
             layers = [*under, *self._measured(self._x, y, flags)]
             return self._in_time(f"Mode {trend.mode}: {label}", label, np.r_[_bulk(y, flags), reach], layers, alerts)
 
-        hz, seen = trend.frequency_hz, np.isfinite(trend.frequency_hz)
+        hz, seen = trend.frequency_hz, np.isfinite(trend.expected_hz)
         if not trend.watched:
             yield chart("frequency, Hz", hz, trend.alert, "")
             return

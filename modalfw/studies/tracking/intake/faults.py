@@ -50,6 +50,6 @@ def unreadable_alerts(faults: Sequence[Fault], records: int) -> Iterator[Alert]:
             index >= records and "mended" not in own[-1],
             "Blind: {records} could not be used",
         )
-        alert = episode.alert(())
+        alert = episode.alert({})
         message = f"{alert.message} {own[0]['name']}: {own[0]['error']}"
         yield replace(alert, message=message, id=digest_of(own[0]["file"], own[0]["sha256"], index))

@@ -5,15 +5,16 @@ prior on each. So the curve bends where the baseline shows that it does, as at f
 it is extrapolated (Rasmussen and Williams, Gaussian Processes for Machine Learning, section 2.1).
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from modalfw.studies.tracking.judging.limits import excess, median_of
 
-TEMPERATURE, LEVEL = "temperature", "vibration level"
+TEMPERATURE, LEVEL, SHIFT = "temperature", "vibration level", "shift of the other modes"
 # All chosen. The priors are for log frequency, and for one step of a covariate.
-_STEPS = {TEMPERATURE: 2.0, LEVEL: 0.5}  # degrees, and nepers; for any other, half of its standard deviation
+_STEPS = {TEMPERATURE: 2.0, LEVEL: 0.5, SHIFT: 0.002}  # degrees, and nepers; else half of a standard deviation
 _KNOTS = {TEMPERATURE: 25}  # on each side
 _OTHER_KNOTS = 6
 _SLOPE_STD = 0.008
@@ -34,7 +35,7 @@ class Covariates:
     ranges: np.ndarray  # [2, C] of the baseline, in steps
 
     @classmethod
-    def of(cls, readings: dict[str, np.ndarray]) -> "Covariates":
+    def of(cls, readings: Mapping[str, np.ndarray]) -> "Covariates":
         scales: dict[str, tuple[float, float]] = {}
         for name, values in readings.items():
             known = values[np.isfinite(values)]
@@ -44,14 +45,14 @@ class Covariates:
                     scales[name] = centre, step
         centres, steps = np.reshape([*scales.values()], (-1, 2)).T
         found = cls([*scales], centres, steps, np.zeros((2, 0)))
-        if scales:
-            scaled = np.nan_to_num(found.scaled(np.array([readings[name] for name in scales]).T))
-            found.ranges = np.array([scaled.min(0), scaled.max(0)])
+        scaled = np.nan_to_num(found.scaled(readings))
+        found.ranges = np.array([scaled.min(0), scaled.max(0)])
         return found
 
-    def scaled(self, readings: np.ndarray) -> np.ndarray:
-        """[records, C] in steps from the centre."""
-        scaled = (readings - self.centres) / self.steps
+    def scaled(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        """[records, C] in steps from the centre. The readings may hold further ones, and always the temperature."""
+        own = np.reshape([readings[name] for name in self.names], (-1, len(readings[TEMPERATURE])))
+        scaled = (own.T - self.centres) / self.steps
         return np.where(np.abs(scaled) <= _WILD_STEPS, scaled, np.nan)
 
     def are_new(self, scaled: np.ndarray) -> np.ndarray:

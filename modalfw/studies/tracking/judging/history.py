@@ -1,7 +1,8 @@
 """What was found in each record: a row for each sighting of a mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,18 +20,19 @@ _LISTED_SHARE = 0.2  # of the records from a track's first to its last
 class Trend:
     """One mode through the series. Each array has an entry for each record, NaN where the mode was not found.
 
-    A mode is `watched` if the baseline showed it often enough. Only then has it expected values and alerts.
+    A mode is `watched` if the baseline showed it often enough, or from when it became common. Only then has it expected
+    values and alerts.
     """
 
-    mode: int  # watched modes come first, numbered from 1 in rising frequency
+    mode: int  # the baseline's modes come first, numbered from 1 in rising frequency
     watched: bool
-    baseline_hz: float  # the median of the baseline; for a mode that is not watched, of all its records
+    baseline_hz: float  # the median of its baseline; for a mode that is not watched, of all its records
     detectable_percent: float | None  # the least lasting fall of this mode alone that would now show within 24 records
     frequency_hz: np.ndarray
     frequency_std_hz: np.ndarray
     damping_ratio: np.ndarray
     damping_std: np.ndarray
-    mac: np.ndarray  # with the baseline's shape; for a mode that is not watched, with that in the records before
+    mac: np.ndarray  # with the baseline's shape; for a mode that the baseline lacks, with that in the records before
     expected_hz: np.ndarray  # of the healthy structure, at the record's covariates and in its season
     expected_std_hz: np.ndarray  # of one healthy record about that
     own_change_percent: np.ndarray  # the part of the change that the other modes do not share
@@ -41,6 +43,12 @@ class Trend:
     @property
     def change_percent(self) -> np.ndarray:
         return 100 * (self.frequency_hz / self.expected_hz - 1)
+
+
+class Watched(NamedTuple):
+    baseline_hz: float
+    sightings: int
+    detectable_percent: float
 
 
 @dataclass
@@ -84,14 +92,14 @@ class History:
         stamps, temperatures = ([values[place] for place in places] for values in (self.stamps, self.temperatures))
         return History([rows[kept(rows[:, 0])]], stamps, temperatures, list(self.listed))  # type: ignore[arg-type]
 
-    def trends(self, baseline_hz: list[float], detectable: list[float]) -> Iterator[Trend]:
-        """With an entry for each of the `stamps`. The arguments are of the watched modes."""
+    def trends(self, watched: Mapping[int, Watched]) -> Iterator[Trend]:
+        """With an entry for each of the `stamps`."""
         rows, positions = self.rows(), np.array([stamp.position for stamp in self.stamps])
         for mode in range(len(self.listed)):
             own, columns = rows[rows[:, 1] == mode + 1], np.full((len(COLUMNS) - 2, len(positions)), np.nan)
             columns[:, np.searchsorted(positions, own[:, 0])] = own[:, 2:].T
             named = {name: one == 1 if name in FLAGS else one for name, one in zip(COLUMNS[2:], columns, strict=True)}
-            if mode < len(baseline_hz):
-                yield Trend(mode + 1, True, baseline_hz[mode], detectable[mode], **named)
+            if known := watched.get(mode):
+                yield Trend(mode + 1, True, known.baseline_hz, known.detectable_percent, **named)
             elif len(own):
                 yield Trend(mode + 1, False, float(np.median(own[:, 2])), None, **named)

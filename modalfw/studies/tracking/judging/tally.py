@@ -6,6 +6,7 @@ from modalfw.studies.tracking.observation import Observation
 from modalfw.studies.tracking.ordering import is_unclear, settled_reading
 
 _LISTED = 50  # kinds of warning about records
+_STALLED = 10  # chosen: repeated rows, from which they are no chance
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Tally:
     given: dict[str, int] = field(default_factory=dict)  # the records with a usable value of each covariate
     repeated: dict[str, tuple[str, int]] = field(default_factory=dict)  # each warning's first record, and their number
     further: int = 0  # warnings that are not listed
+    last_hz: list[float] = field(default_factory=list)
+    stalled: int = 0  # rows of a table with the very frequencies of the one before
 
     def add(self, one: Observation, name: str) -> None:
         self.records += 1
@@ -32,6 +35,8 @@ class Tally:
             self.settled, self.reading = self.settled + 1, reading
         if one.version and one.version not in self.versions:
             self.versions.append(one.version)
+        hz = one.figures[:, 0].tolist()
+        self.stalled, self.last_hz = self.stalled + (one.is_row and len(hz) > 2 and hz == self.last_hz), hz
         for warning in one.warnings:
             first, count = self.repeated.get(warning, (name, 0))
             if count or len(self.repeated) < _LISTED:
@@ -54,6 +59,8 @@ class Tally:
         if self.settled:
             first = "month" if self.reading else "day"
             found.append(f"The unclear dates of {self.settled} records are taken {first} first, to fit the series.")
+        if self.stalled >= _STALLED:
+            found.append(f"{self.stalled} rows repeat the one before exactly, so the table's source may have stalled.")
         if len(self.versions) > 1:
             found.append(
                 f"The records were identified by modalfw {' and '.join(sorted(self.versions))}, and a change of method "

@@ -49,10 +49,10 @@ class Recent:
 
     def keep_states(self, episodes: Sequence[Episode], shapes: ShapeWatch) -> None:
         """Give each young alert of a changed structure the modes as they have been since it began."""
-        start = self.stop - self.size
+        start, modes = self.stop - self.size, range(len(shapes.reference))
         for episode in takewhile(lambda one: one.first.position >= start - 2 * SPANS[-1], reversed(episodes)):
             first, last = episode.onset.position, min(episode.last.position, episode.first.position + _PLACING)
-            if episode.kind in ("frequency", "shape") and last >= start:
+            if episode.kind in ("frequency", "shape") and last >= start and episode.subject in modes:
                 changes, seen = self.between("frequency", first, last), self.between("shapes", first, last)
                 stds = median_of(self.between("frequency std", first, last))
                 figures = np.array([median_of(changes), stds, np.isfinite(changes).sum(0)])
@@ -67,31 +67,32 @@ def raise_changes(
     remarks: Sequence[str],
     recent: Recent,
     episodes: Episodes,
+    modes: Sequence[int],
 ) -> np.ndarray:
-    """Of frequency or damping. Returns [records, M] where there is an alert."""
+    """Of frequency or damping, in the M `modes`. Returns [records, M] where there is an alert."""
     recent.extend(kind, values - verdicts.expected)
     recent.extend(f"own {kind}", verdicts.own)
     recent.extend(f"{kind} std", np.where(np.isfinite(values), verdicts.own_std, np.nan))
     flags = np.zeros(values.shape, bool)
-    for mode in np.flatnonzero(verdicts.fires.any(0) | episodes.in_alert(kind, values.shape[1])).tolist():
+    for mode in np.flatnonzero(verdicts.fires.any(0) | episodes.in_alert(kind, modes)).tolist():
         for record in np.flatnonzero(np.isfinite(values[:, mode])).tolist():
             fires, holds = int(verdicts.fires[record, mode]), int(verdicts.holds[record, mode])
             stamp, sign = block.stamps[record], int(np.sign(fires or holds))
-            known = episodes.find(kind, mode, sign)
+            known = episodes.find(kind, modes[mode], sign)
             if fires or (holds and known and known.is_firm):
                 span, std = abs(fires or holds), float(verdicts.own_std[record, mode])
-                episode, count = episodes.flag(kind, mode, sign, stamp, span), 1 if known else span
+                episode, count = episodes.flag(kind, modes[mode], sign, stamp, span), 1 if known else span
                 changes = recent.furthest(f"own {kind}", mode, stamp.position, sign, count)
                 if verdicts.together[record, mode] or (not known and sign * changes[0] < std):
                     changes = recent.furthest(kind, mode, stamp.position, sign, count)
                     std = float(verdicts.std[record, mode])
                 if episode.weigh(changes, std, span):
                     episode.detail = remarks[record]
-                    found = float(block.figures[0, record, mode])
+                    found = float(block.column("frequency_hz")[record, mode])
                     change = recent.latest("frequency", mode, stamp.position, 1)[0]
                     episode.hz = found * float(np.exp(-change)), found
                 flags[record, mode] = True
-            episodes.rest(kind, mode, stamp.position)
+            episodes.rest(kind, modes[mode], stamp.position)
     return flags
 
 

@@ -15,6 +15,7 @@ from modalfw.studies.tracking.judging.baseline import TEMPERATURE, Baseline, Cov
 from modalfw.studies.tracking.judging.common_part import CommonPart
 from modalfw.studies.tracking.judging.limits import Limits, fired, median_of
 from modalfw.studies.tracking.judging.memory import HOLDING, REFERENCE, Memory
+from modalfw.studies.tracking.judging.steps import stepped
 
 # Tuned with the constants of `limits`: the factors on the common limits without a temperature, as a jam soon passes.
 _UNEXPLAINED = np.array([2, 2, 2, 2, 1.5, 1])[:, None]
@@ -127,14 +128,15 @@ class Watch:
         parts, stds, bias = self._split(readings)
         return readings.expected, self._total(stds, bias), parts[:, :-1]
 
-    def detectable(self) -> tuple[np.ndarray, float]:
-        """The least lasting fall that shows in each mode alone, and in all together."""
+    def detectable(self) -> tuple[list[float], float]:
+        """The least lasting fall that shows, in per cent: in each mode alone, and in all together."""
         values, stated, scaled, _ = self.memory.healthy()
         usual = np.where(np.isfinite(values), stated, np.nan), self.baseline.doubt(scaled)
         stated, doubt = (np.nan_to_num(median_of(array))[None] for array in usual)
         _, stds, bias = self._split(_Readings(stated, np.zeros(stated.shape), stated, doubt))
         least = (self._limits(np.ones(stds.shape, bool), stds, bias)[:, 0] + self.limits.margins(stds[0])).min(0)
-        return least[:-1], float(least[-1])
+        *alone, together = (-100 * np.expm1(-least)).tolist()
+        return alone, together
 
     @property
     def _knows_temperature(self) -> bool:
@@ -156,6 +158,9 @@ class Watch:
         fires = holds = fired(parts, limits, first, self.quantity.likely)
         if suspects.any() or fires.any():
             holds = fired(parts, HOLDING * limits, first, self.quantity.likely)
+        if self.quantity.likely:
+            steps = stepped(parts, stds * self.limits.sides[0], limits[-1], first)
+            fires, holds = (np.where(one, one, steps) for one in (fires, holds))
         shared = loadings * parts[first:, -1:]
         follows = (readings.errors[first:] * shared > shared**2 / 2) & (np.abs(loadings) > _LEAST_LOADING)
         together, signs = follows & (holds[:, -1:] != 0), np.sign(loadings).astype(int)

@@ -25,7 +25,7 @@ from modalfw.studies.tracking.observation import KEYS, Observation
 from modalfw.studies.tracking.storage.snapshot import Snapshot
 
 INDEX = ".index"
-_MADE_BY = [__version__, 2]  # raise the number with any change to the monitor
+_MADE_BY = [__version__, 3]  # raise the number with any change to the monitor
 _CHECKED = 1 << 16  # bytes at each end of a file's start
 
 Mark = list[int]  # a length in bytes, and the checksum of a file up to there

@@ -11,6 +11,7 @@ from modalfw.studies.tracking.following.tracks import Track
 from modalfw.studies.tracking.judging.baseline import Baseline, Covariates
 from modalfw.studies.tracking.judging.common_part import CommonPart
 from modalfw.studies.tracking.judging.history import History
+from modalfw.studies.tracking.judging.latecomers import Latecomer
 from modalfw.studies.tracking.judging.limits import Limits
 from modalfw.studies.tracking.judging.memory import Memory
 from modalfw.studies.tracking.judging.monitor import Monitor
@@ -28,6 +29,7 @@ _PARTS = (
     Episodes,
     Follower,
     History,
+    Latecomer,
     Limits,
     Memory,
     Monitor,
