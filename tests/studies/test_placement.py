@@ -120,7 +120,8 @@ def test_given_modes_draw_the_sensors_to_where_they_move(monkeypatch):
     shapes = frame.modes()[1][:2]  # its first third is soft, which the drawing does not show
     modes = [Mode(hz, 0.02, np.ones(1), shape=shape) for hz, shape in zip([2.0, 8.0], shapes, strict=True)]
     placement = plan(expected=modes[::-1])
-    assert error(placement.geometry, shapes) < error(plan().geometry, shapes) / 2
+    even = beam(sensors=(5, 10, 15, 20, 25))
+    assert error(placement.geometry, shapes) < min(error(even, shapes) / 2, error(plan().geometry, shapes))
     assert ([mode.frequency_hz for mode in placement.modes], placement.least_rate_hz) == ([2, 8], 20)
 
     engine = Engine(lazy=True)
@@ -128,6 +129,23 @@ def test_given_modes_draw_the_sensors_to_where_they_move(monkeypatch):
     monkeypatch.setattr(engine, "expected_modes", lambda geometry: modes * (len(geometry.nodes) == 31), raising=False)
     assert place(BARE, 5, engine=engine).sensors == placement.sensors
     assert "knows no design" in place(beam(41), 5, engine=engine).warnings[0]
+
+
+def test_a_populations_modes_are_tried_on_the_population(monkeypatch):
+    def expand(geometry, modes):
+        return tuple(replace(mode, shape=shapes[0], least_mac=mode.population_mode / 10) for mode in modes)
+
+    shapes, engine = sines(BARE, 2), Engine(lazy=True)
+    modes = [Mode(hz, 0.02, np.ones(1), shape=shapes[hz - 1], population_mode=10 - hz) for hz in (2, 1)]
+    monkeypatch.setattr(engine, "expand", expand)
+    assert [mode.least_mac for mode in place(BARE, 3, expected=modes, engine=engine).modes] == [0.9, 0.8]
+
+
+def test_a_deck_drawn_without_its_supports_is_measured_between_its_ends():
+    loose = changed(BARE, fixed=np.zeros((31, 3), bool))
+    placement = plan(loose, 4, modes=2, directions="z")
+    assert "no supports" in placement.warnings[0]
+    assert error(placement.geometry, sines(BARE, 2)) < 0.02
 
 
 def test_the_duration_follows_the_uncertainty_law():

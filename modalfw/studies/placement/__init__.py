@@ -24,14 +24,13 @@ from modalfw.studies.placement.choices import allowed_directions, kept_sensors, 
 from modalfw.studies.placement.duration import USUAL_DAMPING, cycles_needed
 from modalfw.studies.placement.outcome import Placement as Placement
 from modalfw.studies.placement.outcome import PlannedMode
-from modalfw.studies.placement.rehearsal import best_trial
+from modalfw.studies.placement.rehearsal import Rehearsal
 from modalfw.studies.placement.sources import Expected, expected_of, source_of
 from modalfw.studies.placement.structures import main_axes, measurable, moving_axes, structures_of
 
 MOST_SENSORS, MOST_MODES = 300, 40
 # All chosen.
 _USUAL_MODES, _MOST_USUAL_MODES = 4, 20
-_DRAWS, _FEW_SENSORS = 4, 32  # sets of three structures; for more sensors, the nominal set will do
 _SOUND_MAC = 0.8
 
 Names = str | Iterable[str | int]
@@ -81,15 +80,16 @@ def place(
     if vectors is None:
         vectors = np.eye(3)[moving_axes(site.geometry, count) if shapes is None else main_axes(shapes)]
     candidates = site.candidates(vectors, sensors)
-    structures = structures_of(candidates, len(kept), sensors, count, _DRAWS if sensors <= _FEW_SENSORS else 1, known)
-    trial = best_trial(candidates, len(kept), sensors, structures, engine)
+    structures = structures_of(candidates, len(kept), sensors, count, known)
+    rehearsal = Rehearsal(candidates, structures, engine)
+    layout = rehearsal.layout(len(kept), sensors)
 
-    new = np.array(trial.sensors[len(kept) :], int)
+    new = np.array(layout[len(kept) :], int)
     chosen = candidates.pick(np.r_[: len(kept), new[_along_the_structure(candidates.pick(new))]])
     places = site.nodes[chosen.sensor_nodes[len(kept) :]].tolist(), chosen.sensor_directions[len(kept) :].tolist()
     placed = [*kept, *map(Sensor, new_names(kept, sensors), *places)]
     ground = [sensor.name for sensor in kept if sensor.name in drawing.ground]
-    planned = _planned(trial.least_macs, known, frequency_hz, damping, precision)
+    planned = _planned(rehearsal.least_macs(layout), known, frequency_hz, damping, precision)
     return Placement(
         name=name,
         drawing=replace(drawing, sensors=placed, ground=ground, setups=(), in_channel_order={}),
@@ -97,7 +97,7 @@ def place(
         modes=planned,
         precision=precision,
         allowed_directions=vectors,
-        from_modes=structures.given,
+        from_modes=shapes is not None,
         warnings=(*notes, *_cautions(planned, modes, shapes is None and not supports(drawing.structure.fixed).any())),
         shown=chosen,
         shown_shapes=structures.shapes[0],
@@ -143,7 +143,7 @@ def _planned(
 
 def _cautions(planned: tuple[PlannedMode, ...], asked: int | None, unsupported: bool) -> Iterable[str]:
     if unsupported:
-        yield "The drawing has no supports, so the plan is for a structure that floats; add them for a better one."
+        yield "The drawing has no supports, so the plan has to guess how it is held; add them for a better one."
     if asked and len(planned) < asked:
         yield f"Only {len(planned)} of the {asked} modes that were asked for can be planned for."
     if poor := (np.flatnonzero(np.array([mode.least_mac for mode in planned], float) < _SOUND_MAC) + 1).tolist():

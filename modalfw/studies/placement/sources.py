@@ -38,12 +38,12 @@ class Expected(NamedTuple):
 
     frequency_hz: np.ndarray  # [M]
     damping_ratio: np.ndarray  # [M]
+    population_mode: np.ndarray  # [M] 0 for none
     shapes: np.ndarray | None  # [M, N, 3] real, on the drawing's nodes; NaN where a model says nothing
 
     def pick(self, rows: np.ndarray) -> "Expected":
-        return Expected(
-            self.frequency_hz[rows], self.damping_ratio[rows], None if self.shapes is None else self.shapes[rows]
-        )
+        hz, ratios, numbers, shapes = self
+        return Expected(hz[rows], ratios[rows], numbers[rows], None if shapes is None else shapes[rows])
 
 
 def source_of(given: Any) -> Source:
@@ -98,12 +98,15 @@ def expected_of(given: Any, drawing: Drawing, axis: int, notes: list[str]) -> Ex
         if not (given := Result.load(path) if is_stored(path) else read_modes(path)):
             raise InputError(f"{path}: It holds no modes. Identify a record first, and give its result.")
     if isinstance(given, Result | ModeSet):
-        found = _on_drawing(given if isinstance(given, ModeSet) else ModeSet.of(given), drawing, axis, notes)
+        modes = given if isinstance(given, ModeSet) else ModeSet.of(given)
+        numbers = np.zeros(len(modes.frequency_hz), int)
+        found = Expected(modes.frequency_hz, modes.damping_ratio, numbers, _on_drawing(modes, drawing, axis, notes))
     elif isinstance(given, Sequence) and all(isinstance(mode, Mode) for mode in given):
         if any(np.shape(mode.shape) != drawing.structure.nodes.shape for mode in given):
             raise InputError(f"Each expected mode needs a shape on the {len(drawing.structure.nodes)} nodes.")
-        figures = np.reshape([(mode.frequency_hz, mode.damping_ratio) for mode in given], (-1, 2))
-        found = Expected(figures[:, 0], figures[:, 1], np.array([mode.shape for mode in given]))
+        columns = [(mode.frequency_hz, mode.damping_ratio, mode.population_mode or 0) for mode in given]
+        hz, ratios, numbers = np.reshape(columns, (-1, 3)).T
+        found = Expected(hz, ratios, numbers.astype(int), np.array([mode.shape for mode in given]))
     else:
         raise InputError(f"The expected modes are a file, a result or a list of modes, not a {type(given).__name__}.")
     rows = found.frequency_hz.argsort(kind="stable")
@@ -116,11 +119,11 @@ def expected_of(given: Any, drawing: Drawing, axis: int, notes: list[str]) -> Ex
     return found
 
 
-def _on_drawing(modes: ModeSet, drawing: Drawing, axis: int, notes: list[str]) -> Expected:
+def _on_drawing(modes: ModeSet, drawing: Drawing, axis: int, notes: list[str]) -> np.ndarray | None:
     notes += modes.notes
     if modes.fields is None or modes.nodes is None:
         notes.append(f"{modes.name} has no shapes on nodes, so only its frequencies and damping were used.")
-        return Expected(modes.frequency_hz, modes.damping_ratio, None)
+        return None
     own = Nodes.of(drawing.structure, drawing.node_names)
     match = match_nodes(own, modes.nodes, True, None, None, notes)
     if (found := np.count_nonzero(match.near >= 0)) < min(2, len(match.near)):
@@ -131,4 +134,4 @@ def _on_drawing(modes: ModeSet, drawing: Drawing, axis: int, notes: list[str]) -
     if shapes.shape[2] == 1:
         notes.append(f"{modes.name} does not say along which axis its shapes move; took {'xyz'[axis]}.")
         shapes = shapes * np.eye(3)[axis]
-    return Expected(modes.frequency_hz, modes.damping_ratio, shapes)
+    return shapes
