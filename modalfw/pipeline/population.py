@@ -31,7 +31,8 @@ def revised(
     if not (isinstance(membership, Membership) and np.isfinite([membership.score, *(membership.place or ())]).all()):
         raise ValueError(f"{membership!r} is no Membership with a finite score and place")
     low, high = band or (0, np.inf)
-    return found, replace(membership, not_seen=tuple(one for one in membership.not_seen if low <= one[1] <= high))
+    not_seen = tuple(one for one in membership.not_seen if low <= one[1] <= high)
+    return found, Membership.from_dict(replace(membership, not_seen=not_seen).to_dict())  # in Python's own types
 
 
 def known_shapes(

@@ -29,7 +29,7 @@ _SCATTERS, _DAMPING_SPREADS = np.geomspace(0.0007, 0.03, 16), np.geomspace(0.04,
 _PRIOR_MEMBERS = 2  # the weight of the three usual figures below, which keeps a small population cautious
 _USUAL_SCATTER, _USUAL_DAMPING_SPREAD, _USUAL_SHIFT = 0.002, 0.08, 0.015
 _LEAST_LIMIT = 3.2  # the score at which a change is as likely as none
-_LEAST_MISMATCH = 5e-4
+_LEAST_MISMATCH, _MOST_MISMATCH = 5e-4, 0.15  # what has no steadier shape is no mode
 
 
 def learn_templates(
@@ -90,9 +90,10 @@ def _refined(template: Template, summaries: list[Summary], members: Sequence[Mem
         )
         expected = _estimated(template.expected.pick(common), revisions, seen[:, common], np.flatnonzero(common))
         expected = expected._replace(log_frequency=expected.log_frequency + np.median(shifts))
-        template = replace(
-            template, expected=expected.pick(expected.log_frequency.argsort()), shift_spread=float(spread)
-        )
+        order = expected.log_frequency.argsort()
+        if not len(order := order[expected.mismatch[order] < _MOST_MISMATCH]):
+            return None
+        template = replace(template, expected=expected.pick(order), shift_spread=float(spread))
     return template
 
 

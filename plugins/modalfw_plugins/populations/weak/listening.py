@@ -54,7 +54,7 @@ class Listening:
     def __init__(self, signals: Signals, expected: Expectation, wanted: np.ndarray) -> None:
         self._expected, spectrum = expected.pick(wanted), signals.spectrum
         self._cycles = np.exp(self._expected.log_frequency) * signals.duration_s
-        self._share = _independent_share(signals)
+        self._share = independent_share(signals)
         self._power, self._counts = np.zeros((2, len(wanted), len(_CELLS)))
         self._bands = []
         filters, clear, excess = _filters(expected, wanted, channel_scales(spectrum))
@@ -140,7 +140,7 @@ def _filters(expected: Expectation, wanted: np.ndarray, floors: np.ndarray) -> t
     return filters, clear, leaks.sum(1) / usual
 
 
-def _independent_share(signals: Signals) -> float:
+def independent_share(signals: Signals) -> float:
     """The share of the time in which the structure moves, as E(e)^2 / E(e^2) of the energy e of a stretch."""
     stretches = signals.values[: len(signals.values) // _STRETCHES * _STRETCHES].reshape(_STRETCHES, -1)
     energies = np.einsum("ij,ij->i", stretches, stretches).astype(float)

@@ -12,18 +12,19 @@ import numpy as np
 from modalfw import Mode, Rejected, Signals
 from modalfw.mechanics import ModeTable, ShapeComparison, best_pairs, common_shift, frequency_evidence
 from modalfw_plugins.populations.weak.expectation import Expectation
-from modalfw_plugins.populations.weak.listening import DAMPINGS, REACH, Heard, Listening
+from modalfw_plugins.populations.weak.listening import DAMPINGS, REACH, Heard, Listening, independent_share
 from modalfw_plugins.populations.weak.shifts import GRID, STEP, Shifts, refinement
 
 # Tuned on the yardstick's glimpses, seeds 1 to 4.
-_SEEN, _PLAINLY_SEEN = 2.0, 5.0  # log Bayes factors
+_SEEN, _PLAINLY_SEEN = 1.2, 5.0  # log Bayes factors
 _PRECISE, _SAME_SHAPE = 0.0015, 0.2  # a relative standard deviation, and 1 - MAC
 _EXPLAINED, _OVERLAP = 0.6, 2.0  # a shape's share in the span of the modes within so many half-widths
 # Chosen.
 _LOOSE_FREQUENCY, _LOOSE_SHAPE, _UNLIKE, _FURTHEST = 0.004, 0.02, 0.3, 0.25  # for pairing the record's own modes
 _CHANCE = 4  # a shape's squared error may be this many times the usual
 _OWN_EVIDENCE = 60.0  # nats, for a precise mode
-_LEAST_DAMPING_SPREAD, _ODD_DAMPING = 0.3, 0.01  # the prior leaves this much room, and this chance of anything at all
+_LEAST_DAMPING_SPREAD, _ODD_DAMPING = 0.38, 0.01  # the prior leaves this much room, and this chance of anything at all
+_STEADY = 0.6  # the least share of its time in which a steady record moves
 _HIGHEST = 0.49  # of the sampling rate
 DAMPING_GRID = DAMPINGS @ refinement(len(DAMPINGS))
 
@@ -52,14 +53,18 @@ def revise(
         centre, paired, mismatch = 0.0, known, 0 * mismatch
     expected = expected._replace(log_frequency=expected.log_frequency + centre)
     count, sensors = expected.shapes.shape
+    # A shaken base colours the response, and a load that comes and goes suits the estimator's likelihood better.
+    steady = independent_share(signals) > _STEADY
+    precise = [
+        not mode.doubts and (not steady or std < _PRECISE) for mode, std in zip(modes, table.frequency_std, strict=True)
+    ]
     kept = {
         row: index
         for row, index in paired.items()
-        if signals.ground is not None  # a shaken base colours the response, so only the estimator's modes hold
+        if signals.ground is not None
         or (
-            not modes[index].doubts
-            and mismatch[index, row] < _SAME_SHAPE
-            and table.frequency_std[index] < max(_PRECISE, expected.scatter[row] / 2)
+            mismatch[index, row] < _SAME_SHAPE
+            and (precise[index] or (not modes[index].doubts and table.frequency_std[index] < expected.scatter[row] / 2))
         )
     }
     audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
@@ -77,24 +82,28 @@ def revise(
         for whole, part in zip(heard, listening.at(shifts.means[wanted]), strict=True):
             whole[wanted] = part
 
-    new = {row: _estimate(row, expected, shifts, heard) for row in wanted.tolist() if shifts.presence[row] > _SEEN}
     found = {row: modes[index] for row, index in kept.items()}
+    new = {row: _estimate(row, expected, shifts, heard) for row in wanted.tolist() if shifts.presence[row] > _SEEN}
     new = {
-        row: mode for row, mode in new.items() if row in paired or not _is_another(row, mode, expected, heard, found)
+        row: mode
+        for row, mode in new.items()
+        if _has_its_shape(row, expected, heard) and (row in paired or not _explaining(mode, found))
     }
     found |= new
     rows, others, rejected = {index: row for row, index in paired.items()}, [], []
+    usual = np.exp(expected.log_frequency + shifts.common)
     for index, mode in enumerate(modes):
-        row = rows.get(index, -1)
-        if row in kept:
+        if (row := rows.get(index, -1)) in kept:
             continue
-        if near := _explaining(mode, table.frequency_std[index], new):
-            if len(near) == 1 and not mode.doubts and table.frequency_std[index] < _PRECISE:
+        if near := _explaining(mode, new):
+            if len(near) == 1 and precise[index]:
                 found[near[0]] = mode
-        elif row >= 0 and row not in found:
+        elif row >= 0 and (
+            row not in new or abs(mode.frequency_hz - usual[row]) < abs(new[row].frequency_hz - usual[row])
+        ):
             found[row] = mode
             _hear_own(heard, row, mode, table.shape_stds[index], expected)
-        elif mode.doubts:
+        elif mode.doubts and mode.frequency_hz < usual.max(initial=0):
             rejected.append(Rejected.of(mode, f"no mode of its population ({'; '.join(mode.doubts)})"))
         else:
             others.append(mode)
@@ -126,11 +135,10 @@ def _with_own(expected: Expectation, kept: dict[int, int], modes: Sequence[Mode]
     return expected._replace(log_frequency=frequency, log_height=height, shapes=shapes)
 
 
-def _is_another(row: int, mode: Mode, expected: Expectation, heard: Heard, kept: dict[int, Mode]) -> bool:
-    """Whether what was heard has the shape of something else, such as the flank of a mode that is kept."""
+def _has_its_shape(row: int, expected: Expectation, heard: Heard) -> bool:
+    """Whether what was heard there is that mode, and not a disturbance or another's flank."""
     change, noise = heard.shapes[row] - expected.shapes[row], heard.shape_variances[row].sum()
-    unlike = change @ change > _SAME_SHAPE + _CHANCE * (noise + expected.mismatch[row])
-    return unlike or bool(_explaining(mode, (mode.frequency_std_hz or 0) / mode.frequency_hz, kept))
+    return change @ change < _SAME_SHAPE + _CHANCE * (noise + expected.mismatch[row])
 
 
 def _hear_own(heard: Heard, row: int, mode: Mode, stds: np.ndarray, expected: Expectation) -> None:
@@ -177,8 +185,9 @@ def _estimate(row: int, expected: Expectation, shifts: Shifts, heard: Heard) -> 
     )
 
 
-def _explaining(mode: Mode, std: float, modes: dict[int, Mode]) -> list[int]:
+def _explaining(mode: Mode, modes: dict[int, Mode]) -> list[int]:
     """The rows of those modes that overlap this one, if it is one of them or their mixture."""
+    std = (mode.frequency_std_hz or 0) / mode.frequency_hz
     near = [
         row
         for row, other in modes.items()
