@@ -25,7 +25,7 @@ class SharedModes:
 
     # Tuned on the yardstick's siblings and the simulator's designs, seeds 1 and 2.
     loss_weights: Mapping[str, float] = MappingProxyType(
-        {"reconstruction": 1.0, "resonance": 0.3, "plain-sections": 5.0}
+        {"reconstruction": 1.0, "resonance": 0.6, "plain-sections": 5.0}
     )
 
     def __init__(self, setup: Setup) -> None:

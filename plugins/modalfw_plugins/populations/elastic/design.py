@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from modalfw import Geometry, Mode
 from modalfw.mechanics import (
-    MOST_WORK,
     ModeTable,
-    Skeleton,
     Tolerance,
     Updatable,
     Updated,
@@ -24,7 +22,7 @@ from modalfw.mechanics import (
     updated,
 )
 from modalfw_plugins.populations.elastic.blueprint import Blueprint
-from modalfw_plugins.populations.elastic.drawings import alike, outline
+from modalfw_plugins.populations.elastic.drawings import alike, can_be_modelled, outline
 from modalfw_plugins.populations.elastic.training import SizeLine
 from modalfw_plugins.populations.weak.expectation import Expectation
 
@@ -80,17 +78,12 @@ class Design:
     limit: float = np.inf  # the score from which a member is unusual
 
     @cached_property
-    def _outline(self) -> np.ndarray:
+    def outline(self) -> np.ndarray:
         return outline(self.blueprint.reference)
 
     def takes(self, geometry: Geometry) -> bool:
         """Whether the drawing may be of this design."""
-        if len(geometry.edges) < 2 or not alike(outline(geometry), self._outline):
-            return False
-        blueprint = self.blueprint
-        return (not blueprint.hand or is_stick(geometry)) and 0 < Skeleton(
-            blueprint.graph(geometry), blueprint.axes
-        ).work <= 4 * MOST_WORK
+        return _takes(self, geometry)
 
     def variability(self, geometry: Geometry) -> Variability:
         shift, spread = self.line.at(self.blueprint.relative_size(geometry))
@@ -184,3 +177,9 @@ class Design:
             for index, shape in self.shapes(standing, len(geometry.nodes)).items()
             if index in ranks and np.isfinite(errors[ranks[index]])
         }
+
+
+@lru_cache(maxsize=4)  # a record's modes are revised, and then given their shapes
+def _takes(design: Design, geometry: Geometry) -> bool:
+    fits = len(geometry.nodes) > 2 and (not design.blueprint.hand or is_stick(geometry))
+    return fits and can_be_modelled(geometry) and bool(alike(outline(geometry), design.outline))

@@ -3,11 +3,20 @@
 import numpy as np
 
 from modalfw import Geometry
-from modalfw.mechanics import aligned_positions, graph_of, support_lines, supports
+from modalfw.mechanics import MOST_WORK, Skeleton, aligned_positions, graph_of, support_lines, supports
 
 # Chosen: how far each figure may differ.
 _PROPORTIONS, _DIRECTIONS, _SUPPORTS = 0.8, 0.25, 0.2
+_MOST_MEMBERS = 3000
 _THIN = 0.01  # of the longest side
+
+
+def can_be_modelled(geometry: Geometry) -> bool:
+    """Whether enough of it can move, and it is not too large."""
+    graph = graph_of(geometry)
+    if not 1 < len(graph.edges) <= _MOST_MEMBERS:
+        return False
+    return 0 < Skeleton(graph, geometry.observed_axes | (not len(geometry.sensor_nodes))).work <= MOST_WORK
 
 
 def outline(geometry: Geometry) -> np.ndarray:

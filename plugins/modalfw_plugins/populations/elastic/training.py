@@ -33,8 +33,8 @@ from modalfw_plugins.populations.elastic.network import Inputs, PropertyNetwork
 _BATCH = 8
 _RATE, _WARM_UP, _BETAS = 0.007, 20, (0.85, 0.98)
 _QUANTILE = 0.6  # of the recent misfits, which sets the tolerances
-_LEAST = Tolerance(0.003, 0.0005)
-_IN_STEP = 0.08  # frequencies are easier to meet, so their tolerance stays over this times the shapes' error
+_BROADEST, _ANNEALED, _LEAST = Tolerance(0.25, 0.3), Tolerance(0.02, 0.02), Tolerance(0.003, 0.0005)
+_IN_STEP = 0.13  # frequencies are easier to meet, so their tolerance stays over this times the shapes' error
 _RECENT = 8  # steps
 _MOST_FREEDOM = 6  # neighbouring sensors err alike, so many count for no more than this
 
@@ -52,8 +52,8 @@ class Case:
 
 
 def rates(steps: int) -> np.ndarray:
-    """The learning rates: a short rise, a plateau, and a fall over the second half."""
-    return _RATE * np.minimum(np.linspace(2, 0.02, steps), np.arange(1, steps + 1) / _WARM_UP).clip(None, 1)
+    """The learning rates: a plateau, and a fall over the second half."""
+    return _RATE * np.linspace(2, 0.02, steps).clip(None, 1)
 
 
 class Trainer:
@@ -83,6 +83,13 @@ class Trainer:
                     self._optimizer.step()
             if not step % _RECENT:
                 self._tighten()
+
+    def anneal(self, steps: int) -> None:
+        """Steps with a rising rate, in which the tolerances may close in only so fast."""
+        for done in range(0, steps, _RECENT):
+            floor = np.array(_BROADEST) * (np.array(_ANNEALED) / _BROADEST) ** (done / steps)
+            self.tolerance = Tolerance(*np.maximum(self.tolerance, floor))
+            self.run(_RATE * np.minimum(np.arange(done, done + _RECENT) / _WARM_UP, 1))
 
     @torch.no_grad()
     def solve(self, cases: Sequence[Case]) -> list[Solution]:

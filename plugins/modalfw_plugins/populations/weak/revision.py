@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalfw import Mode, Rejected, Signals
+from modalfw import Mode, Rejected, Signals, mac
 from modalfw.mechanics import ModeTable, ShapeComparison, best_pairs, common_shift, frequency_evidence
 from modalfw_plugins.populations.weak.expectation import Expectation
 from modalfw_plugins.populations.weak.listening import DAMPINGS, REACH, Heard, Listening, independent_share
@@ -24,6 +24,7 @@ _LOOSE_FREQUENCY, _LOOSE_SHAPE, _UNLIKE, _FURTHEST = 0.004, 0.02, 0.3, 0.25  # f
 _CHANCE = 4  # a shape's squared error may be this many times the usual
 _OWN_EVIDENCE = 60.0  # nats, for a precise mode
 _LEAST_DAMPING_SPREAD, _ODD_DAMPING = 0.38, 0.01  # the prior leaves this much room, and this chance of anything at all
+_VAGUE = 0.05  # a mode whose shape is known no better could be mistaken for a neighbour, so it is not listened for
 _STEADY = 0.6  # the least share of its time in which a steady record moves
 _HIGHEST = 0.49  # of the sampling rate
 DAMPING_GRID = DAMPINGS @ refinement(len(DAMPINGS))
@@ -68,6 +69,7 @@ def revise(
         )
     }
     audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
+    audible &= expected.mismatch < _VAGUE
     wanted = np.setdiff1d(np.flatnonzero(audible), list(kept))
     evidence = np.zeros((count, len(GRID)))
     heard = Heard(np.zeros((count, len(DAMPINGS))), expected.log_height.copy(), *np.zeros((2, count, sensors)))
@@ -96,8 +98,11 @@ def revise(
         if (row := rows.get(index, -1)) in kept:
             continue
         if near := _explaining(mode, new):
-            if len(near) == 1 and precise[index]:
-                found[near[0]] = mode
+            if len(near) == 1 and precise[index]:  # it is no mixture, so it stays: as that mode, or beside it
+                if mac(mode.sensor_shape, new[near[0]].sensor_shape) > 1 - _SAME_SHAPE / 2:
+                    found[near[0]] = mode
+                else:
+                    others.append(mode)
         elif row >= 0 and (
             row not in new or abs(mode.frequency_hz - usual[row]) < abs(new[row].frequency_hz - usual[row])
         ):
