@@ -39,9 +39,10 @@ _RANGES = np.log(
         (0.1, 30),  # a level member's EI over an upright one's
         (1, 1e7),  # the restraint of a support's rotation, over EI
         (1e-2, 3e2),  # that of the other joints
+        (0.05, 0.6),  # an oblique member's EA: webs and braces are light
     ]
 )
-_SLENDER = np.log([1e-5, 1.3, 0.7, 3e4, 1, 1, 1e-2])
+_SLENDER = np.log([1e-5, 1.3, 0.7, 3e4, 1, 1, 1e-2, 0.2])
 _BEDDING, _OWN_MASS = np.log(0.1), np.log(0.05)  # over EI, and over the members' mass
 
 
@@ -110,22 +111,21 @@ def ideal_evidence(table: ModeTable, tolerance: Tolerance) -> np.ndarray:
 
 
 def uniform_properties(graph: Graph, sections: np.ndarray) -> np.ndarray:
-    """[parts, 7] for the seven figures of `_RANGES`."""
-    bending, sideways, torsion, shear, level, clamping, restraint = sections
+    """[parts, 7] for the eight figures of `_RANGES`."""
+    bending, sideways, torsion, shear, level, clamping, restraint, web = sections
     members, joints = np.zeros((len(graph.edges), PROPERTIES)), np.zeros((len(graph.positions), PROPERTIES))
-    rises = (graph.spans[:, 2] / graph.lengths) ** 2
+    directions = (graph.spans / graph.lengths[:, None]) ** 2
+    rises, oblique = directions[:, 2], (directions.max(1) < 0.9) & (graph.degrees[graph.edges].min(1) > 2)
     own = bending + level * (1 - rises) * (rises.max() > 0.5)
-    members[:, AXIAL], members[:, TORSION] = 0, own + torsion
+    members[:, AXIAL], members[:, TORSION] = web * oblique, own + torsion
     members[:, BENDING], members[:, SHEAR] = own[:, None] + [0, sideways], own[:, None] + [shear, shear + sideways]
     joints[:, BEDDING], joints[:, MASS] = bending + _BEDDING, _OWN_MASS
     joints[:, RESTRAINT] = bending + np.where(supports(graph.fixed), max(clamping, restraint), restraint)[:, None]
     return np.vstack([members, joints])
 
 
-def uniform_sections(
-    cases: Sequence[tuple[Skeleton, ModeTable]], trials: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """The sections that a random search tried, the likeliest first. Its second half varies the best so far."""
+def uniform_sections(cases: Sequence[tuple[Skeleton, ModeTable]], trials: int, rng: np.random.Generator) -> np.ndarray:
+    """The likeliest that a random search finds. Its second half varies the best so far."""
     solutions: list[Solution | None] = [None] * len(cases)
     tried: list[tuple[float, np.ndarray]] = []
     for trial in range(trials):
@@ -141,4 +141,4 @@ def uniform_sections(
             solutions[index] = solution
             evidence += pair_with(solution, table, Tolerance()).evidence
         tried = sorted([*tried, (evidence, sections)], key=lambda one: -one[0])
-    return [sections for _, sections in tried]
+    return tried[0][1]

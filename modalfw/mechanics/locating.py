@@ -31,7 +31,7 @@ def locate_change(geometry: Geometry, before: ModeTable, after: ModeTable) -> np
         return None
     order = before.log_frequency.argsort()
     before, after = (ModeTable(*(column[order] for column in table)) for table in (before, after))
-    properties = uniform_properties(graph, uniform_sections([(skeleton, before)], _TRIALS, np.random.default_rng(0))[0])
+    properties = uniform_properties(graph, uniform_sections([(skeleton, before)], _TRIALS, np.random.default_rng(0)))
     model = Updatable(properties, skeleton.solve(properties, modes_needed(len(order))), Patches.of(graph))
     if not (fit := updated(model, before, _UNKNOWN, _STEPS)):
         return None

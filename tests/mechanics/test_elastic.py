@@ -15,7 +15,7 @@ from modalfw.mechanics import (
 )
 from modalfw.simulation import DESIGNS
 
-SLENDER = np.log([1e-4, 1.3, 0.7, 1e9, 1, 1e-9, 1e-9])
+SLENDER = np.log([1e-4, 1.3, 0.7, 1e9, 1, 1e-9, 1e-9, 1])
 
 
 def line(spans, count, sensors=(3, 7)):

@@ -90,11 +90,14 @@ def _starts(task: Task, hand: int, steps: int, workshop: Workshop) -> Iterator[S
     patches = Patches.of(graph_of(boxed(reference, hand)))
     sizes = [log_size(geometry) - log_size(reference) for geometry in geometries]
     inputs = [Inputs.of(skeleton.graph, patches, size) for skeleton, size in zip(skeletons, sizes, strict=True)]
-    for sections in uniform_sections(
-        sample(list(zip(skeletons, tables, strict=True)), _SEARCHED), _TRIALS, workshop.rng
-    ):
+    for turn in range(_STARTS):
+        searched = list(zip(skeletons, tables, strict=True))[turn :: 1 + turn]
+        sections = uniform_sections(sample(searched, _SEARCHED), _TRIALS, workshop.rng)
         seed = int(workshop.rng.integers(2**31))
         network = seeded_network(lambda: PropertyNetwork(len(patches.radii), message_passing), seed)
         trainer = Trainer(network, sections, list(map(Case, skeletons, tables, inputs, sizes)), count, workshop)
+        # Springs explain too much too easily, so most starts leave them for later.
+        network.of_joint.requires_grad_(turn == 1)
         trainer.anneal(steps)
+        network.of_joint.requires_grad_(True)
         yield Start.of(trainer, Blueprint(reference, hand, axes, count, patches, sections, message_passing, {}))
