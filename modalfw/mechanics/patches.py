@@ -1,9 +1,11 @@
 """Coordinates that drawings of one design share, and smooth patches in them, from the whole structure to one member."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from modalfw.base.arrays import read_only
 from modalfw.mechanics.graph import Graph, supports
 
 # All chosen.
@@ -13,12 +15,13 @@ _BALLS, _SLICE_LEVELS = 96, 5
 _SAMPLES = 1500  # of the members, from which the centres are chosen
 
 
+@lru_cache(maxsize=4)
 def aligned_positions(graph: Graph) -> np.ndarray:
     """[J, 3] from 0 to 1 along each axis, stretched so that the lines of supports lie at even steps."""
     aligned = np.zeros_like(graph.positions)
     for axis, lines in enumerate(support_lines(graph)):
         aligned[:, axis] = np.interp(graph.positions[:, axis], lines, np.linspace(0, 1, len(lines)))
-    return aligned
+    return read_only(aligned)
 
 
 def support_lines(graph: Graph) -> list[np.ndarray]:

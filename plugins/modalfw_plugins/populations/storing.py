@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+_FORMAT = 1
 _PLAIN = "plain"  # the one array that holds all else, as JSON
 
 
@@ -26,7 +27,7 @@ def as_arrays(value: Any) -> dict[str, np.ndarray]:
             return list(map(plain, part))
         return part.item() if isinstance(part, np.generic) else part
 
-    text = json.dumps(plain(value))
+    text = json.dumps({"format": _FORMAT, "value": plain(value)})
     return arrays | {_PLAIN: np.frombuffer(text.encode(), np.uint8)}
 
 
@@ -43,7 +44,10 @@ def from_arrays(kind: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             return {name: built(arguments[1], item) for name, item in part.items()}
         return tuple(built(arguments[0], item) for item in part) if origin is tuple else part
 
-    return built(kind, json.loads(arrays[_PLAIN].tobytes()))
+    stored = json.loads(arrays[_PLAIN].tobytes())
+    if stored["format"] != _FORMAT:
+        raise ValueError(f"it has format {stored['format']}, and this modalfw reads {_FORMAT}")
+    return built(kind, stored["value"])
 
 
 def _has_fields(kind: Any) -> bool:

@@ -56,8 +56,8 @@ class Blueprint:
     def model(self, geometry: Geometry) -> Updatable:
         return _model(self, geometry)
 
-    def ranks(self, solution: Solution) -> np.ndarray:
-        """[count] the reference's mode that each of a member's is, or -1. They need not come in the same order."""
+    def ranks(self, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+        """[count] the reference's mode that each of a member's is, or -1; and their MAC. Their order may differ."""
         graph, (points, shapes, log_frequency) = solution.skeleton.graph, self._known
         places = aligned_positions(graph) * self._extents
         nearest = ((points**2).sum(1) - 2 * places @ points.T).argmin(1)
@@ -67,7 +67,7 @@ class Blueprint:
         ranks = np.full(solution.count, -1)
         for own, rank in best_pairs(likeness - _LEAST_MAC - (gaps / _FREQUENCY_GAP) ** 2):
             ranks[own] = rank
-        return ranks
+        return ranks, np.where(ranks >= 0, likeness[np.arange(len(ranks)), ranks], 0)
 
     def stiffness(self, modes: np.ndarray) -> np.ndarray:
         """[N] at the reference's nodes, over the median: how much less the members give than uniform ones would."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _ROUNDS, _UPDATES = 2, 6
 _LEAST_TOLERANCE, _FEW = Tolerance(0.002, 0.0003), 4  # a mode needs more pairs than this for a tolerance of its own
 _USUAL_STIFFNESS, _PRIOR_MEMBERS = 0.01, 0.5
 _SOUND, _SAMPLED = 0.85, 100  # the share of members that is taken to be sound, and how many are asked
+_FAR_WORSE, _CLOSE = 6, 0.004  # times the best quarter's 1 - MAC; and one that is close in any case
 _LEAST_SHARE = 0.15  # of the members, which must show a mode
 _LEAST_LIMIT = 4.0  # tuned: the scores of sound simulated members pass it about once in a hundred
 _LEAST_FIT = 0.4  # under this, the model has not understood the members
@@ -28,7 +30,7 @@ def calibrated(design: Design, members: list[Summary], shape_errors: np.ndarray)
     # Only a few figures of each are kept, since a standing holds a whole model.
     standings = ((member, design.standing(geometry, table)) for member, geometry, table in cases)
     figures = [(member, one.fit, one.score, one.measured_ranks) for member, one in standings if one]
-    if not figures or (usual_fit := float(np.quantile([fit for _, fit, *_ in figures], 0.6))) < _LEAST_FIT:
+    if not figures or (usual_fit := float(np.quantile([fit for _, fit, *_ in figures], 0.75))) < _LEAST_FIT:
         return design, []
     design = replace(design, usual_fit=usual_fit)
     figures = [one for one in figures if design.includes(one[1])]
@@ -53,6 +55,10 @@ def _with_scatter(design: Design, cases: list[tuple[Geometry, ModeTable]]) -> De
         for model, one, table in models
         for usual in [design.variability(one)]
     ]
+    # Members of another design that shares the drawing would hide each other, so those that fit far worse are left out.
+    usual_misses = np.array([np.median(one.mismatch) if len(one.gaps) else 1 for one in pairings])
+    kept = usual_misses <= max(_FAR_WORSE * np.quantile(usual_misses, 0.25), _CLOSE)
+    models, pairings = list(compress(models, kept)), list(compress(pairings, kept))
     modes, *misses = (
         np.concatenate([getattr(one, name) for one in pairings]) for name in ("modelled", "gaps", "mismatch")
     )

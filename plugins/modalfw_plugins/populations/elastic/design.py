@@ -1,7 +1,7 @@
 """What the members of one design share, and how one structure stands among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -27,11 +27,12 @@ from modalfw_plugins.populations.elastic.training import SizeLine
 from modalfw_plugins.populations.weak.expectation import Expectation
 
 # All chosen.
-_LEAST_FIT = 0.6  # of the members' usual fit
+_LEAST_FIT = 0.58  # of the members' usual fit
 _FURTHEST, _FURTHEST_SPREADS = (
     0.25,
     5,
 )  # a structure whose frequencies all lie further off than both is of another design
+_LOWEST, _SAME_MODES = 6, 0.7  # so many modes should have this mean MAC with the reference's
 _SHIFT_ROOM = 1.5  # the size line's spread is taken so many times, since it has tails
 _STRAY = 8  # tolerances: a mode that the updated model misses by more keeps the shape from its record alone
 _LEAST_STRAY = Tolerance(0.03, 0.03)
@@ -91,6 +92,9 @@ class Design:
 
     def standing(self, geometry: Geometry, table: ModeTable) -> Standing | None:
         """For modes in rising frequency. None if they are nothing like the model's."""
+        return _remembered(self, geometry, _Keyed(b"".join(column.tobytes() for column in table), table))
+
+    def _standing(self, geometry: Geometry, table: ModeTable) -> Standing | None:
         model, usual = self.blueprint.model(geometry), self.variability(geometry)
         if not len(table.shapes) or not (found := updated(model, table, usual)):
             return None
@@ -102,7 +106,10 @@ class Design:
         within[pairing.measured] = True
         fit = pairing.evidence / ideal_evidence(table, usual.loose).clip(1)[within].sum()
         score = max(found.damage.score, offset / usual.shift[1])
-        return Standing(model, found, table, self.blueprint.ranks(solution), fit, score)
+        ranks, likeness = self.blueprint.ranks(solution)
+        # The network can serve two designs at once, but their modes would not be the same modes.
+        fit *= min(likeness[pairing.modelled[:_LOWEST]].mean() / _SAME_MODES, 1) ** 4
+        return Standing(model, found, table, ranks, fit, score)
 
     def includes(self, fit: float) -> bool:
         return fit > _LEAST_FIT * self.usual_fit
@@ -120,7 +127,7 @@ class Design:
         if standing:
             solution, ranks, shift = standing.updated.solution, standing.ranks, standing.updated.pairing.shift
         else:
-            ranks = self.blueprint.ranks(solution := self.blueprint.model(geometry).solution)
+            ranks = self.blueprint.ranks(solution := self.blueprint.model(geometry).solution)[0]
         modes = np.flatnonzero((ranks >= 0) & self.catalogue.known[ranks])
         _, log_damping, damping_spread, log_height, _ = (column[ranks[modes]] for column in self.catalogue)
         scatter, mismatch = (one / 2 for one in self.variability(geometry).loose.of(modes))
@@ -132,7 +139,7 @@ class Design:
         """Those that the population knows, as a sound member with this drawing has them. `numbers` go by rank."""
         model, shift = self.blueprint.model(geometry), self.line.at(self.blueprint.relative_size(geometry))[0]
         solution, modes = model.solution, []
-        for mode, rank in enumerate(self.blueprint.ranks(solution)):
+        for mode, rank in enumerate(self.blueprint.ranks(solution)[0]):
             if rank >= 0 and self.catalogue.known[rank]:
                 shape = solution.shapes[mode, model.graph.joint_of[: len(geometry.nodes)]]
                 shape = shape / (shape.flat[np.abs(shape).argmax()] or 1.0)
@@ -179,7 +186,18 @@ class Design:
         }
 
 
-@lru_cache(maxsize=4)  # a record's modes are revised, and then given their shapes
+@dataclass(frozen=True)
+class _Keyed:
+    key: bytes
+    table: ModeTable = field(compare=False)
+
+
+@lru_cache(maxsize=2)  # a record's modes are revised, and then given their shapes
+def _remembered(design: Design, geometry: Geometry, keyed: _Keyed) -> Standing | None:
+    return design._standing(geometry, keyed.table)
+
+
+@lru_cache(maxsize=2)
 def _takes(design: Design, geometry: Geometry) -> bool:
     fits = len(geometry.nodes) > 2 and (not design.blueprint.hand or is_stick(geometry))
     return fits and can_be_modelled(geometry) and bool(alike(outline(geometry), design.outline))
