@@ -32,10 +32,16 @@ void in_pieces(int64_t length, Work work) {
   for (int64_t start = 0; start < length; start += kPiece) work(start, std::min(kPiece, length - start));
 }
 
-// `count` columns from `start` on, with each row times its weight.
-inline Matrix<Complex64> weighted_piece(Grid<const Complex64> grid, Span<const float> weights, int64_t start,
-                                        int64_t count) {
-  return {grid.rows, count, [&](int64_t row, int64_t n) { return grid[row][start + n] * weights[row]; }};
+// work(rows, start) for pieces of a grid's columns. Only the last is copied, to be padded.
+template <class Work>
+void in_pieces(Grid<const Complex64> grid, Work work) {
+  in_pieces(grid.columns, [&](int64_t start, int64_t count) {
+    const Grid<const Complex64> piece{grid.data + start, grid.rows, count, grid.stride};
+    if (count % Matrix<Complex64>::kBlock) return work(Rows(Matrix<Complex64>(piece)), start);
+    Rows<Complex64> rows(count);
+    for (int64_t row = 0; row < grid.rows; ++row) rows.starts.push_back(piece[row]);
+    work(rows, start);
+  });
 }
 
 // A B

@@ -37,7 +37,7 @@ int count_above(const std::vector<double>& values, double least) {
 
 struct Components {
   Components(Grid<const Complex64> samples, Span<const float> weights, int affordable, int64_t ample)
-      : series(samples.rows, samples.columns) {
+      : series(Matrix<Complex64>::unfilled(samples.rows, samples.columns)) {
     const Hermitian axes(gram(samples, weights));
     const int strong = count_above(axes.values, kStrong * std::max(axes.values.back(), kRange * axes.values[0]));
     width =
@@ -45,11 +45,11 @@ struct Components {
     width = std::min<int>(width, samples.rows);
     const double size = std::sqrt(std::max(axes.values[0], 1e-60) / samples.columns);
     const Dense rows = axes.leading(samples.rows),
-                mix(rows.rows, rows.rows, [&](int k, int s) { return rows[k][s] / size; });
+                mix(rows.rows, rows.rows, [&](int k, int s) { return rows[k][s] * (weights[s] / size); });
     to_channels = Dense(rows.rows, rows.rows, [&](int k, int s) { return std::conj(rows[k][s]) * size; });
-    in_pieces(samples.columns, [&](int64_t start, int64_t count) {
-      const Matrix<Complex64> piece = mix * weighted_piece(samples, weights, start, count);
-      for (int k = 0; k < piece.rows; ++k) std::copy_n(piece[k], count, series[k] + start);
+    in_pieces(samples, [&](const Rows<Complex64>& channels, int64_t start) {
+      const Matrix<Complex64> piece = mix * channels;
+      for (int k = 0; k < piece.rows; ++k) std::copy_n(piece[k], piece.columns, series[k] + start);
     });
   }
 

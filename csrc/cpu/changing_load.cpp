@@ -13,15 +13,17 @@
 
 #include "kalman.h"
 #include "levels.h"
+#include "scores.h"
 #include "sweep.h"
 
 namespace modalfw::MODALFW_VARIANT {
 namespace {
 
 using Parameters = std::array<double, kMaxParameters>;
-constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15, kBatch = 16;  // chosen
-constexpr double kNudge = 1e-6, kMissing = 1e12, kLeastLogVariance = -28;      // chosen
-constexpr double kStepPenalty = 7;       // nats for each step of the load's level; tuned
+constexpr int kWidth = kLanes<double>, kRounds = 3, kSteps = 15;           // chosen
+constexpr double kNudge = 1e-6, kMissing = 1e12, kLeastLogVariance = -28;  // chosen
+constexpr int kAmpleSamples = 700;  // chosen: under a steady load, so many tell the information well enough for a step
+constexpr double kStepPenalty = 7;  // nats for each step of the load's level; tuned
 constexpr double kSandwichShare = 0.85;  // of a variance, where the sandwich is below the model's own; tuned
 
 bool is_variance(int parameter) {
@@ -36,34 +38,7 @@ template <int Poles>
 class ChangingFit {
   static constexpr int kParameters = slot(Poles, kAngle), kVectors = kParameters / kWidth + 1;
 
-  // Index 0 is the unchanged filter, and index i + 1 the i-th free parameter.
-  struct Score {
-    double cost = 0;
-    Lanes gradient[kVectors]{}, information[kVectors * kWidth][kVectors]{}, scatter[kVectors * kWidth][kVectors]{};
-  };
-
-  // For some samples: the whitened derivatives of the innovation's two parts and of its variance, then the cost's.
-  struct Derivatives {
-    Lanes rows[kBatch][4][kVectors];
-    int count = 0;
-
-    template <bool WithScatter>
-    void move_into(Score& total, int vectors) {
-      for (int v = 0; v < vectors; ++v)
-        for (int w = 0; w <= v; ++w) {
-          Lanes sums[3 + WithScatter][kWidth] = {};
-          for (int n = 0; n < count; ++n)
-            for (int part = 0; part < 3 + WithScatter; ++part)
-              for (int lane = 0; lane < kWidth; ++lane)
-                sums[part][lane] += rows[n][part][v] * reinterpret_cast<const double*>(&rows[n][part][w])[lane];
-          for (int lane = 0; lane < kWidth; ++lane) {
-            total.information[w * kWidth + lane][v] += sums[0][lane] + sums[1][lane] + sums[2][lane];
-            if constexpr (WithScatter) total.scatter[w * kWidth + lane][v] += sums[3][lane];
-          }
-        }
-      count = 0;
-    }
-  };
+  using Score = Sums<kVectors>;
 
  public:
   ChangingFit(Span<const Complex> signal, Span<const bool> missing, Grid<const double> poles, double noise, double skew)
@@ -158,7 +133,9 @@ class ChangingFit {
     }
     Score total;
     Settling settling;
-    Derivatives derivatives;
+    Derivatives<kVectors> derivatives;
+    const int thinning = WithScatter || changing_ ? 1 : 1 + count_ / kAmpleSamples;
+    int batches = 0;
     Lanes by_variance[kVectors]{};
     double product = 1, variance = 1, inverse = 1, root = 1;
     for (int64_t n = 0; n < count_; ++n) {
@@ -183,9 +160,14 @@ class ChangingFit {
         row[3][v] = row[0][v] * (root * re) + row[1][v] * (root * im) + by_variance[v] * (1 - surprise);
         total.gradient[v] += row[3][v];
       }
-      if (derivatives.count == kBatch) derivatives.template move_into<WithScatter>(total, vectors);
+      if (derivatives.count < derivatives.kBatch) continue;
+      const int batch = batches++;
+      if (batch % thinning)
+        derivatives.count = 0;
+      else
+        derivatives.template move_into<WithScatter>(total, vectors, batch ? thinning : 1);
     }
-    derivatives.template move_into<WithScatter>(total, vectors);
+    derivatives.template move_into<WithScatter>(total, vectors, 1);
     total.cost += std::log(product);
     for (int parameter : free_)
       total.cost += 0.5 * precision_[parameter] * std::pow(values[parameter] - prior_[parameter], 2);

@@ -79,21 +79,21 @@ Array<double> variance_levels(Span<const double> energies, double freedom, doubl
   }
   std::vector<int32_t> began(count);
   const Vector<float> step = broadcast<float>(penalty);
+  const double scale = 1 / top;
   for (int64_t n = 0; n < count; ++n) {
-    const float value = energy[n] / top;
+    const float value = energy[n] * scale;
     for (int v = 0; v < kVectors; ++v) {
-      const auto stepped = cost[v] > step;
-      since[v] = stepped ? int32_t(n) - Index{} : since[v];
-      cost[v] = (stepped ? step : cost[v]) + value * slope[v] + offset[v];
+      since[v] = cost[v] > step ? int32_t(n) - Index{} : since[v];
+      cost[v] = (cost[v] < step ? cost[v] : step) + (value * slope[v] + offset[v]);
     }
     Vector<float> low = cost[0];
     for (int v = 1; v < kVectors; ++v) low = cost[v] < low ? cost[v] : low;
     const float best = least_lane<float>(low);
     Index found = {};
     for (int v = 0; v < kVectors; ++v) {
-      cost[v] -= best;
-      const Index start = cost[v] == 0 ? since[v] : Index{};
+      const Index start = cost[v] == best ? since[v] : Index{};
       found = start > found ? start : found;
+      cost[v] -= best;
     }
     began[n] = -least_lane<int32_t>(-found);
   }

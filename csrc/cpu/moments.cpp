@@ -31,8 +31,10 @@ struct Windows {
   template <class Value, class Work>
   void each_piece(int size, Work work) const {
     in_pieces(count, [&](int64_t start, int64_t span) {
-      Matrix<Value> series(width, span + 2 * lags + Matrix<Value>::kBlock);
-      for (int row = 0; row < width; ++row) std::copy_n(channels[row] + start, span + 2 * lags - 1, series[row]);
+      auto series = Matrix<Value>::unfilled(width, span + 2 * lags + Matrix<Value>::kBlock);
+      for (int row = 0; row < width; ++row)
+        std::fill(std::copy_n(channels[row] + start, span + 2 * lags - 1, series[row]), series[row] + series.columns,
+                  0);
       Rows<Value> entries(span);
       entries.starts.resize(size);
       for (int lag = 0, index = 0; index < size; ++lag)

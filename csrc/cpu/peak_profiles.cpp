@@ -19,7 +19,8 @@ Dense capon_filters(Grid<const Complex64> part, Span<const float> weights, const
   for (int s = 0; s < part.rows; ++s) covariance[s][s] += kLoading * trace / part.rows + kTiny;
   const Dense whitening = inverse_factor(covariance), whitened = times_adjoint(conjugate(shapes), whitening);
   const Dense filters = whitened * whitening;
-  return Dense(shapes.rows, part.rows, [&](int p, int s) { return filters[p][s] / energy(whitened[p], part.rows); });
+  return Dense(shapes.rows, part.rows,
+               [&](int p, int s) { return filters[p][s] * (weights[s] / energy(whitened[p], part.rows)); });
 }
 
 // Adds a peak's three windows on `row` to `folded` [3, instants]. `centre` counts from the row's `first_bin`.
@@ -57,13 +58,15 @@ PeakProfiles peak_profiles(Grid<const Complex64> part, Span<const float> weights
               centres.size == peaks && reaches.size == peaks && folded.rows == peaks && folded.columns >= 3,
           "the spectrum, its weights and the peaks do not fit each other");
   const Dense filters = capon_filters(part, weights, Dense(shapes));
-  Matrix<Complex64> filtered(peaks, bins);
+  auto filtered = Matrix<Complex64>::unfilled(peaks, bins);
   std::vector<float> power(bins);
-  in_pieces(bins, [&](int64_t start, int64_t count) {
-    const Matrix<Complex64> piece = weighted_piece(part, weights, start, count), passed = filters * piece;
-    for (int p = 0; p < peaks; ++p) std::copy_n(passed[p], count, filtered[p] + start);
-    for (int s = 0; s < part.rows; ++s)
-      for (int64_t k = 0; k < count; ++k) power[start + k] += energy(piece[s][k]);
+  in_pieces(part, [&](const Rows<Complex64>& piece, int64_t start) {
+    const Matrix<Complex64> passed = filters * piece;
+    for (int p = 0; p < peaks; ++p) std::copy_n(passed[p], piece.columns, filtered[p] + start);
+    for (int s = 0; s < part.rows; ++s) {
+      const float weight = weights[s];
+      for (int64_t k = 0; k < piece.columns; ++k) power[start + k] += energy(piece.starts[s][k] * weight);
+    }
   });
 
   Matrix<double> along(peaks, edges.size - 1), in_all(peaks, edges.size - 1);

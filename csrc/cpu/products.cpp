@@ -97,10 +97,8 @@ Dense gram(const Rows<Complex64>& a) { return dotted<float>(a, a, true); }
 
 Dense gram(Grid<const Complex64> a, Span<const float> row_weights) {
   Dense total(a.rows, a.rows);
-  in_pieces(a.columns, [&](int64_t start, int64_t count) {
-    total = std::move(total) + gram(weighted_piece(a, row_weights, start, count));
-  });
-  return total;
+  in_pieces(a, [&](const Rows<Complex64>& piece, int64_t) { total = std::move(total) + gram(piece); });
+  return {a.rows, a.rows, [&](int i, int j) { return total[i][j] * (double(row_weights[i]) * row_weights[j]); }};
 }
 
 double energy(const Dense& a) {

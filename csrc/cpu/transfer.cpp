@@ -1,10 +1,9 @@
-// The least-squares fit of transfer.h, and its refinement.
+// The least-squares fit of transfer.h.
 #include "transfer.h"
 
 namespace modalfw::MODALFW_VARIANT::transfer {
 namespace {
 
-constexpr double kSettled = 0.2;  // chosen: a fall in the cost, in noise variances, that is not worth a step
 constexpr double kLeastAxis =
     1e-8;                          // of the most energy; chosen, so that a basis magnifies no rounding beyond the ridge
 constexpr int kMedianSample = 96;  // chosen
@@ -177,15 +176,12 @@ Dense Fit::of_responses(const Dense& rows) const {
   return mixed;
 }
 
-void Fit::write_sensitivities(int pole, Dense& rows, int first) const {
-  for (int j = 0; j <= band->inputs.rows; ++j)
-    multiply(rows[first + j], j ? band->inputs[j - 1] : raw_responses_[pole], resonances.values[pole], rows.stride);
-}
-
 Dense Fit::sensitivities() const {
   const int size = 1 + band->inputs.rows;
   Dense rows = Dense::unfilled(count() * size, band->spectra.bins);
-  for (int m = 0; m < count(); ++m) write_sensitivities(m, rows, m * size);
+  for (int m = 0; m < count(); ++m)
+    for (int j = 0; j < size; ++j)
+      multiply(rows[m * size + j], j ? band->inputs[j - 1] : raw_responses_[m], resonances.values[m], rows.stride);
   return rows;
 }
 
@@ -193,58 +189,25 @@ Dense Fit::sensitivities() const {
 const NormalEquations& Fit::equations() const {
   if (equations_) return *equations_;
   const int inputs = band->inputs.rows, size = 1 + inputs;
-  const Dense along = conjugate(shapes) * band->outputs, likeness = gram(shapes);
-  Dense matrix = with_ridge(products_) - gram(times_adjoint(modal, whitening_)), descent(1, count() * size),
-        own(size, along.columns);
+  Dense along = conjugate(shapes) * band->outputs;  // the outputs along each shape, times conj(r)
+  multiply(along[0], along[0], conjugate(resonances.values)[0], count() * along.stride);
+  const Dense by_inputs = times_adjoint(along, band->inputs), likeness = gram(shapes);
+  Dense matrix = with_ridge(products_) - gram(times_adjoint(modal, whitening_)), descent(1, count() * size);
   for (int m = 0; m < count(); ++m) {
     // A participation's scale belongs to the shape, so it is held.
     for (int i = 0; i < inputs; ++i)
       for (int j = 0; j < inputs; ++j)
         matrix[m * size + 1 + i][m * size + 1 + j] +=
             std::conj(participations[m][i]) * participations[m][j] / covariance[m][m].real();
-    write_sensitivities(m, own, 0);
-    const Dense products = times_adjoint(Rows(along, m, 1), own);
+    const Complex by_pole = inner(along[m], raw_responses_[m], along.columns);
     for (int j = 0, a = m * size; j < size; ++j, ++a) {
-      descent[0][a] = products[0][j] - std::conj(sum(count(), [&](int n) { return modal[a][n] * likeness[m][n]; }));
+      const Complex product = j ? by_inputs[m][j - 1] : by_pole;
+      descent[0][a] = product - std::conj(sum(count(), [&](int n) { return modal[a][n] * likeness[m][n]; }));
       for (int n = 0; n < count(); ++n)
         for (int b = n * size; b < (n + 1) * size; ++b) matrix[a][b] = matrix[a][b] * likeness[m][n];
     }
   }
   return *(equations_ = NormalEquations{std::move(matrix), std::move(descent)});
-}
-
-Fit refined(Fit fit, int steps, double tolerance) {
-  const double first = fit.band->spectra.first_bin, span = fit.band->spectra.bins - 1;
-  const int size = 1 + fit.band->inputs.rows;
-  double damping = 1e-4;
-  for (int done = 0; done < steps && fit.count(); ++done, damping /= 10) {
-    const NormalEquations& equations = fit.equations();
-    for (;; damping *= 30) {
-      if (damping > 100) return fit;
-      Dense damped = equations.matrix;
-      for (int a = 0; a < damped.rows; ++a) damped[a][a] += damping * magnitude(damped[a][a]) + kTiny;
-      const Dense step = solve_positive(std::move(damped), equations.descent);
-      const double promise = inner(step[0], equations.descent[0], step.columns).real();
-      if (!(promise >= 0 && std::isfinite(promise))) continue;
-      if (promise < kSettled) return fit;
-      std::vector<Complex> poles = fit.poles();
-      Dense participations = fit.participations;
-      for (int m = 0; m < fit.count(); ++m) {
-        const Complex* own = step[0] + m * size;
-        const double share =
-            1 / std::max(magnitude(own[0]) / (std::abs(poles[m].imag()) + 1), 1.0);  // at most its width
-        const Complex moved = poles[m] + share * own[0];
-        poles[m] = {std::clamp(moved.real(), first - span, first + 2 * span), std::clamp(moved.imag(), -span, span)};
-        add_scaled(participations[m], share, own + 1, size - 1);
-      }
-      Fit trial(fit.band, std::move(poles), unit_rows(std::move(participations)));
-      if (!(trial.cost < fit.cost)) continue;
-      if (fit.cost - trial.cost < kSettled + tolerance * fit.cost) return trial;
-      fit = std::move(trial);
-      break;
-    }
-  }
-  return fit;
 }
 
 }  // namespace modalfw::MODALFW_VARIANT::transfer

@@ -98,9 +98,8 @@ class Fit {
   double cost;
 
  private:
-  Dense sensitivity_products() const;  // [M (1 + I), same]
-  Dense background_products() const;   // [M (1 + I), N]
-  void write_sensitivities(int pole, Dense& rows, int first) const;
+  Dense sensitivity_products() const;           // [M (1 + I), same]
+  Dense background_products() const;            // [M (1 + I), N]
   Dense of_responses(const Dense& rows) const;  // from [M (1 + I), ...] of the sensitivities to [M, ...]
 
   Dense raw_responses_, products_, in_background_, whitening_;

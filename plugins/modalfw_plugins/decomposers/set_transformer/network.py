@@ -83,6 +83,7 @@ class GateNetwork(nn.Module):
         self.layers = nn.ModuleList(_attention_weights() for _ in range(_LAYERS))
         self.gate = nn.ModuleList([nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 1)])
         self.forcing = nn.Linear(LOAD_FEATURES, _WIDTH, bias=False)  # last, since checkpoints number the weights
+        self._views: tuple[int | None, dict[str, np.ndarray]] = None, {}
         self.register_load_state_dict_pre_hook(_complete_weights)
 
     def forward(self, features: Tensor, related: Tensor, present: Tensor) -> Tensor:
@@ -93,9 +94,11 @@ class GateNetwork(nn.Module):
 
     def beliefs(self, features: np.ndarray, related: np.ndarray) -> np.ndarray:
         """[P] the chance that each pole of one record is a mode."""
-        weights = {name: weight.numpy(force=True) for name, weight in self.named_parameters(remove_duplicate=False)}
+        place = self.forcing.weight.data_ptr() if self.forcing.weight.is_cpu else None
+        if place is None or self._views[0] != place:  # on the CPU they share the weights' memory, and follow training
+            self._views = place, {name: weight.numpy(force=True) for name, weight in self.named_parameters()}
         inputs = features[None], related[None], np.diag(np.full(len(features), -np.inf))
-        arithmetic = _Arithmetic(np, special.ndtr, weights)
+        arithmetic = _Arithmetic(np, special.ndtr, self._views[1])
         return special.expit(arithmetic.log_odds(*(part.astype(np.float32) for part in inputs))[0])
 
 
