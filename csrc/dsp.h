@@ -29,6 +29,8 @@ MODALFW_CPU_KERNEL(band_poles,
 MODALFW_CPU_KERNEL(peak_profiles,
                    PeakProfiles(Grid<const Complex64>, Span<const float>, int64_t, Grid<const Complex>,
                                 Span<const double>, Span<const double>, Span<const double>, Grid<Complex64>))
+MODALFW_CPU_KERNEL(peak_histories, PeakHistories(Grid<const Complex64>, Span<const double>, Span<const double>))
+MODALFW_CPU_KERNEL(untangle, std::array<double, 4>(Grid<const Complex64>, double, Grid<const double>))
 MODALFW_CPU_KERNEL(cross_spectra, void(Grid<const Complex64>, Span<const int64_t>, Grid<double>))
 MODALFW_CPU_KERNEL(fit_steady_resonance, ResonanceFit::Fields(Span<const double>, Span<const double>,
                                                               Span<const double>, Grid<const double>, double))
@@ -59,6 +61,8 @@ inline void define_dsp(pybind11::module_& module) {
   define(module, "band_poles", cpu::band_poles);
   define(module, "peak_profiles", cpu::peak_profiles);
   define(module, "weighted_moments", cpu::weighted_moments);
+  define(module, "peak_histories", cpu::peak_histories);
+  define(module, "untangle", cpu::untangle);
   define(module, "cross_spectra", cpu::cross_spectra);
   define(module, "wavering", cpu::wavering);
   define(module, "passing_lines", cpu::passing_lines);

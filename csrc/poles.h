@@ -11,6 +11,7 @@ namespace modalfw {
 using Moments = std::tuple<Array<double>, Matrix<Complex>, Matrix<Complex>>;
 using BandPoles = std::tuple<Array<Complex>, Array<double>, Matrix<Complex>, Array<double>, Array<double>,
                              Array<Complex>, Matrix<Complex>, double, double>;
+using PeakHistories = std::tuple<Matrix<double>, Array<int64_t>, Matrix<Complex64>>;
 using PeakProfiles = std::tuple<Matrix<double>, Matrix<double>>;
 
 }  // namespace modalfw

@@ -7,8 +7,8 @@ from modalfw.dsp.baseband import Baseband, unit_turns
 from modalfw.dsp.departures import LocalPoles, ResonancePath, local_poles, passing_lines, resonance_path, wavering
 from modalfw.dsp.levels import cross_spectra, energy, leading_directions, outer_products, variance_levels
 from modalfw.dsp.moments import weighted_moments
-from modalfw.dsp.poles import BandPoles, PeakProfiles, band_poles, peak_profiles
-from modalfw.dsp.resonance import ResonanceFit, fit_changing_resonance, fit_steady_resonance
+from modalfw.dsp.poles import BandPoles, PeakProfiles, band_poles, peak_histories, peak_profiles
+from modalfw.dsp.resonance import ResonanceFit, fit_changing_resonance, fit_steady_resonance, untangle
 from modalfw.dsp.responses import modal_responses
 from modalfw.dsp.series import remove_trend, resampled, runs
 from modalfw.dsp.transfer import TransferFit, TransferModel, fit_transfer
@@ -36,6 +36,7 @@ __all__ = [
     "modal_responses",
     "outer_products",
     "passing_lines",
+    "peak_histories",
     "peak_profiles",
     "read_only",
     "remove_trend",
@@ -43,6 +44,7 @@ __all__ = [
     "resonance_path",
     "runs",
     "unit_turns",
+    "untangle",
     "variance_levels",
     "wavering",
     "weighted_moments",

@@ -1,6 +1,6 @@
 """The poles of one band of a record, and the spectrum around each.
 
-The equations open csrc/cpu/canonical_variates.cpp, eigenmodes.cpp and peak_profiles.cpp.
+The equations open csrc/cpu/canonical_variates.cpp, eigenmodes.cpp, peak_profiles.cpp and peak_histories.cpp.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,22 @@ from scipy import fft
 from modalfw import _native
 
 INSTANTS = 512  # at which a peak's signals are sampled, evenly through the record; chosen
+_FINER = 3  # frequencies a bin, in the search for a constant one; chosen
+_HISTORIES = (
+    "least persistence",  # the body over the flanks, in the weakest, the usual and the best stretches of time
+    "usual persistence",
+    "most persistence",
+    "overall persistence",
+    "radial share",  # of the derivative's power, along z
+    "bandwidth",  # the mean squared distance from the centre, in reaches
+    "kurtosis",  # 2 for a Gaussian signal, 1 for a steady amplitude
+    "flank kurtosis",
+    "with flanks",  # the slope of one log level on the other
+    "locking",  # of its phase to a multiple of its leader's; 0 without a leader
+    "passing locking",  # the same within stretches, as for one walker after another
+    "leading",  # the most that another peak is locked to it
+    "over leader",  # its height
+)
 
 
 class BandPoles(NamedTuple):
@@ -63,3 +79,11 @@ def peak_profiles(
     folded = np.zeros((len(shapes), 3 * INSTANTS), np.complex64)
     along, in_all = _native.peak_profiles(part, weights, first_bin, shapes, centres, reaches, edges, folded)
     return PeakProfiles(along, in_all, fft.ifft(folded.reshape(-1, 3, INSTANTS), norm="ortho", overwrite_x=True))
+
+
+def peak_histories(signals: np.ndarray, centres: np.ndarray, reaches: np.ndarray) -> dict[str, np.ndarray]:
+    """Measures [P] by name, from the `signals` of `peak_profiles`. "steadiness" is locking to a constant frequency."""
+    measures, led, weighted = _native.peak_histories(signals.reshape(len(signals), -1), centres, reaches)
+    steadiness = np.zeros(len(signals))
+    steadiness[led] = np.abs(fft.fft(weighted, _FINER * INSTANTS)).max(1)
+    return dict(zip(_HISTORIES, measures.T, strict=True), steadiness=steadiness)

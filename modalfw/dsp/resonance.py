@@ -1,6 +1,6 @@
 """Maximum-likelihood fits of one resonance in one signal. A pole is its centre and its half-width at half power.
 
-The equations open csrc/cpu/whittle.cpp and csrc/cpu/changing_load.cpp.
+The equations open csrc/cpu/whittle.cpp, changing_load.cpp and untangling.cpp.
 """
 
 import math
@@ -54,6 +54,15 @@ def fit_changing_resonance(
     return ResonanceFit(
         *_native.fit_changing_resonance(signal, missing, _table(poles, 4), noise, skew, worthwhile_gain)
     )
+
+
+def untangle(signals: np.ndarray, first_bin: int, poles: ArrayLike) -> tuple[list[float], list[float]]:
+    """The share of the second mode in the first signal and of the first in the second, and the variances of both.
+
+    `signals` [2, K] are the spectra of two close modes from `first_bin` on, and `poles` [2, 2] are in bins.
+    """
+    found = _native.untangle(signals, first_bin, poles)
+    return found[:2], found[2:]
 
 
 def _table(poles: ArrayLike, columns: int) -> np.ndarray:

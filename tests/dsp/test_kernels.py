@@ -14,11 +14,13 @@ from modalfw.dsp import (
     leading_directions,
     local_poles,
     passing_lines,
+    peak_histories,
     peak_profiles,
     remove_trend,
     resampled,
     resonance_path,
     runs,
+    untangle,
     wavering,
 )
 
@@ -73,6 +75,23 @@ def test_peak_profiles_are_capons_filter_in_windows():
         body = filtered[at] * np.maximum(1 - (away / 4) ** 2, 0) ** 2
         waves = np.exp(2j * np.pi * np.outer(np.arange(512), bins) / 512)
         assert series[at, 0] == pytest.approx(waves @ body / np.sqrt(512), abs=1e-4)
+
+
+def test_an_overtone_is_locked_to_its_leader_and_noise_is_not():
+    rng = np.random.default_rng(0)
+    signals, phase = noise(rng, 3, 3, 512), rng.normal(0, 0.5, 512).cumsum()
+    signals[:2, 0] = 10 * np.exp(1j * phase), np.exp(3j * phase)
+    found = peak_histories(signals, np.array([100.0, 301, 500]), np.full(3, 2.0))
+    assert found["locking"] == pytest.approx([0, 1, 0], abs=0.1) and found["leading"] == pytest.approx([1, 0, 0])
+    assert found["kurtosis"] == pytest.approx([1, 1, 2], rel=0.15) and found["over leader"][1] == pytest.approx(0.1)
+    assert found["overall persistence"] == pytest.approx([100, 1, 1], rel=0.15) and found["steadiness"][1] < 0.3
+
+
+def test_two_close_modes_tell_their_shares_in_each_other():
+    rng, bins, poles = np.random.default_rng(0), np.arange(4000, 8001), np.array([[5900, 60], [6100, 90]])
+    modes = noise(rng, 2, 4001) * bins**2 / (poles[:, :1] ** 2 - bins**2 + 2j * poles[:, 1:] * bins)
+    shares, variances = untangle([[1, 0.2], [-0.1, 1]] @ modes + 0.5 * noise(rng, 2, 4001), 4000, poles)
+    assert (np.abs(np.subtract(shares, [0.2, -0.1])) < 3 * np.sqrt(variances)).all() and max(variances) < 0.05**2
 
 
 def test_an_equaliser_is_a_polynomial_gain_also_in_the_mirror_image():

@@ -15,42 +15,19 @@ here is chosen, not tuned: the network weighs the outcomes.
 """
 
 import numpy as np
-from scipy import fft
 
-from modalfw.dsp import unit_turns
+from modalfw.dsp import peak_histories
 
-_STRETCHES = 16
-_RANKS = {"least": 2, "usual": 8, "most": 13}  # among the stretches
 _NEIGHBOURS = (1, 2, 3, 5)
-_MOST_ORDER = 12
-_ORDER_LEEWAY = 1.5  # reaches, by which an overtone may miss its multiple
-_FINER = 3  # frequencies a bin, in the search for a constant one
 _FAINT = 1e-4  # power of a unit shape, below which what is left of it spans nothing
-_TINY = 1e-20
 
 
 def load_evidence(
     signals: np.ndarray, centres: np.ndarray, reach: np.ndarray, shapes: np.ndarray, strength: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Measures [P] by name, for peaks with the `signals` of `peak_profiles` and unit `shapes` [P,S]."""
-    heights = np.abs(signals[:, 0]).max(1) + _TINY
-    signals = signals * (1 / heights)[:, None, None]
-    body, slope = signals[:, 0], signals[:, 1]
-    power, slope_power, flank_power = (signals.real**2 + signals.imag**2 + _TINY).transpose(1, 0, 2)
-    peaks, flanks = (np.log(part.reshape(len(part), _STRETCHES, -1).mean(2)) for part in (power, flank_power))
-    clearances = np.exp(np.sort(peaks - flanks))
-    peaks -= peaks.mean(1, keepdims=True)
-    return {
-        **{f"novelty {count}": share for count, share in _novelties(centres, shapes, strength).items()},
-        **{f"{name} persistence": clearances[:, rank] for name, rank in _RANKS.items()},
-        "overall persistence": power.sum(1) / flank_power.sum(1),
-        "radial share": ((slope * body.conj()).imag ** 2 / power).sum(1) / slope_power.sum(1),
-        "bandwidth": slope_power.sum(1) / power.sum(1),  # the mean squared distance from the centre, in reaches
-        "kurtosis": (power**2).mean(1) / power.mean(1) ** 2,  # 2 for a Gaussian signal, 1 for a steady amplitude
-        "flank kurtosis": ((flank_power / flank_power.mean(1, keepdims=True)) ** 2).mean(1),
-        "with flanks": (peaks * flanks).sum(1) / ((peaks**2).sum(1) + _FAINT),  # the slope of one level on the other
-        **_locking(body, np.sqrt(power), heights, centres, reach),
-    }
+    novelties = {f"novelty {count}": share for count, share in _novelties(centres, shapes, strength).items()}
+    return novelties | peak_histories(signals, centres, reach)
 
 
 def _novelties(centres: np.ndarray, shapes: np.ndarray, strength: np.ndarray) -> dict[int, np.ndarray]:
@@ -65,28 +42,3 @@ def _novelties(centres: np.ndarray, shapes: np.ndarray, strength: np.ndarray) ->
         products = products[:, 1:, 1:] - along * share * products[:, :1, 1:]
         shares.append(products[:, -1, -1].real)
     return {count: shares[min(count, len(shares)) - 1] for count in _NEIGHBOURS}
-
-
-def _locking(
-    body: np.ndarray, size: np.ndarray, heights: np.ndarray, centres: np.ndarray, reach: np.ndarray
-) -> dict[str, np.ndarray]:
-    """|Σ z |z₁| exp(-i k arg z₁)| / Σ |z| |z₁|, where the leader z₁ is the tallest peak near a whole fraction of z."""
-    orders = np.rint(centres[:, None] / centres)
-    near = np.abs(centres[:, None] - orders * centres) < _ORDER_LEEWAY * (reach[:, None] + orders * reach)
-    near &= (orders > 1) & (orders <= _MOST_ORDER)
-    led = np.flatnonzero(near.any(1))
-    leader = (near[led] * heights).argmax(1)
-    weighted = body[led] * size[leader]
-    weighted *= 1 / ((size[led] * size[leader]).sum(1, keepdims=True) + _TINY)
-    leaders, which = np.unique(leader, return_inverse=True)
-    turns = unit_turns(-orders[led, leader, None].astype(np.float32) * np.angle(body[leaders])[which])
-    sums = (weighted * turns).reshape(-1, _STRETCHES, body.shape[1] // _STRETCHES).sum(2)
-    found = {
-        name: np.zeros(len(body)) for name in ("locking", "passing locking", "leading", "steadiness", "over leader")
-    }
-    found["locking"][led] = np.abs(sums.sum(1))
-    found["passing locking"][led] = passing = np.abs(sums).sum(1)  # within stretches, as for one walker after another
-    found["steadiness"][led] = np.abs(fft.fft(weighted, _FINER * body.shape[1])).max(1)  # against a constant frequency
-    found["over leader"][led] = heights[led] / heights[leader]
-    np.maximum.at(found["leading"], leader, passing)
-    return found
