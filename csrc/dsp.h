@@ -36,6 +36,8 @@ MODALFW_CPU_KERNEL(fit_steady_resonance, ResonanceFit::Fields(Span<const double>
                                                               Span<const double>, Grid<const double>, double))
 MODALFW_CPU_KERNEL(fit_changing_resonance, ResonanceFit::Fields(Span<const Complex>, Span<const bool>,
                                                                 Grid<const double>, double, double, double))
+MODALFW_CPU_KERNEL(loudness, Loudness(Span<const Complex>, int, double))
+MODALFW_CPU_KERNEL(amplification, Array<double>(Span<const Complex>, Complex, int64_t))
 MODALFW_CPU_KERNEL(wavering, double(Span<const Complex>, int64_t))
 MODALFW_CPU_KERNEL(passing_lines, double(Span<const Complex>, Complex, int))
 MODALFW_CPU_KERNEL(local_poles, LocalPoles(Span<const Complex>, Span<const bool>, Span<const Complex>, int))
@@ -64,6 +66,8 @@ inline void define_dsp(pybind11::module_& module) {
   define(module, "peak_histories", cpu::peak_histories);
   define(module, "untangle", cpu::untangle);
   define(module, "cross_spectra", cpu::cross_spectra);
+  define(module, "loudness", cpu::loudness);
+  define(module, "amplification", cpu::amplification);
   define(module, "wavering", cpu::wavering);
   define(module, "passing_lines", cpu::passing_lines);
   define(module, "local_poles", cpu::local_poles);

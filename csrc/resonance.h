@@ -27,6 +27,7 @@ struct ResonanceFit {
   }
 };
 
+using Loudness = std::tuple<Array<double>, Array<double>, double, double>;
 using LocalPoles = std::tuple<Array<Complex>, Array<double>, Array<double>, Array<double>>;
 using ResonancePath =
     std::tuple<Array<double>, Array<double>, Array<double>, Array<double>, Array<double>, Matrix<float>>;

@@ -4,7 +4,17 @@ from modalfw.base.arrays import read_only
 from modalfw.data.mode import aligned, collinearity
 from modalfw.data.signals import channel_scales
 from modalfw.dsp.baseband import Baseband, unit_turns
-from modalfw.dsp.departures import LocalPoles, ResonancePath, local_poles, passing_lines, resonance_path, wavering
+from modalfw.dsp.departures import (
+    LocalPoles,
+    Loudness,
+    ResonancePath,
+    amplification,
+    local_poles,
+    loudness,
+    passing_lines,
+    resonance_path,
+    wavering,
+)
 from modalfw.dsp.levels import cross_spectra, energy, leading_directions, outer_products, variance_levels
 from modalfw.dsp.moments import weighted_moments
 from modalfw.dsp.poles import BandPoles, PeakProfiles, band_poles, peak_histories, peak_profiles
@@ -17,12 +27,14 @@ __all__ = [
     "BandPoles",
     "Baseband",
     "LocalPoles",
+    "Loudness",
     "PeakProfiles",
     "ResonanceFit",
     "ResonancePath",
     "TransferFit",
     "TransferModel",
     "aligned",
+    "amplification",
     "band_poles",
     "channel_scales",
     "collinearity",
@@ -33,6 +45,7 @@ __all__ = [
     "fit_transfer",
     "leading_directions",
     "local_poles",
+    "loudness",
     "modal_responses",
     "outer_products",
     "passing_lines",

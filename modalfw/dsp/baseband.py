@@ -71,10 +71,11 @@ class Baseband:
         `equaliser` holds the rising coefficients of a further gain: a polynomial in the offset over `size` / 2.
         """
         rows = part.reshape(-1, part.shape[-1])
-        folded = np.empty((len(rows), self.size), part.dtype)
+        folded = np.empty((len(rows) + (0, 0, 2, 1)[len(rows) % 4], self.size), part.dtype)  # SciPy does four at once
+        folded[len(rows) :] = 0
         fold = _native.fold_band if part.dtype == np.complex64 else _native.fold_double_band
-        fold(rows, self.length, self.centre, ROLL_OFF, equaliser, folded)
-        series = fft.ifft(folded.reshape(*part.shape[:-1], -1), norm="ortho", overwrite_x=True)[..., TRIM:-TRIM]
+        fold(rows, self.length, self.centre, ROLL_OFF, equaliser, folded[: len(rows)])
+        series = fft.ifft(folded, norm="ortho", overwrite_x=True)[: len(rows), TRIM:-TRIM].reshape(*part.shape[:-1], -1)
         return series.real if self.is_real else series
 
     def missing(self, missing: np.ndarray) -> np.ndarray:

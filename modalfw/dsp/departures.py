@@ -1,7 +1,7 @@
 """How one resonance departs from a fixed pole under a white load. Its `signal` [T] is complex, as from `Baseband`.
 
-A pole is an exponent, -width + i centre in radians a sample. The equations are in csrc/cpu/departures.cpp and
-resonance_path.cpp.
+A pole is an exponent, -width + i centre in radians a sample. The equations are in csrc/cpu/departures.cpp,
+envelopes.cpp and resonance_path.cpp.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modalfw import _native
+
+
+class Loudness(NamedTuple):
+    power: np.ndarray  # [T]
+    smooth: np.ndarray  # [T]
+    least: float  # smooth power that counts as loud
+    variance: float  # of the log amplitude, while it is loud
 
 
 class LocalPoles(NamedTuple):
@@ -30,6 +37,16 @@ class ResonancePath(NamedTuple):
     variances: np.ndarray  # [B]
     floors: np.ndarray  # [B] the background, over the peak
     residuals: np.ndarray  # [B, K] the logarithm of the periodogram over the model, but for a level in each frame
+
+
+def loudness(envelope: np.ndarray, span: int, share: float) -> Loudness:
+    """It is loud where its mean power over `span` values is above the `share` of the usual one."""
+    return Loudness(*_native.loudness(envelope, span, share))
+
+
+def amplification(signal: np.ndarray, transition: complex, size: int) -> np.ndarray:
+    """In each block of `size` samples, the power of x[n] over that of its load x[n+1] - `transition` x[n]."""
+    return _native.amplification(signal, transition, size)
 
 
 def wavering(signal: np.ndarray, run: int) -> float:

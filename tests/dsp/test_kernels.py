@@ -2,17 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import ndimage, signal
 
 from modalfw import mac
 from modalfw.dsp import (
     Baseband,
     TransferModel,
+    amplification,
     band_poles,
     cross_spectra,
     fit_transfer,
     leading_directions,
     local_poles,
+    loudness,
     passing_lines,
     peak_histories,
     peak_profiles,
@@ -89,9 +91,11 @@ def test_an_overtone_is_locked_to_its_leader_and_noise_is_not():
 
 def test_two_close_modes_tell_their_shares_in_each_other():
     rng, bins, poles = np.random.default_rng(0), np.arange(4000, 8001), np.array([[5900, 60], [6100, 90]])
-    modes = noise(rng, 2, 4001) * bins**2 / (poles[:, :1] ** 2 - bins**2 + 2j * poles[:, 1:] * bins)
-    shares, variances = untangle([[1, 0.2], [-0.1, 1]] @ modes + 0.5 * noise(rng, 2, 4001), 4000, poles)
-    assert (np.abs(np.subtract(shares, [0.2, -0.1])) < 3 * np.sqrt(variances)).all() and max(variances) < 0.05**2
+    peaks = bins**2 / (poles[:, :1] ** 2 - bins**2 + 2j * poles[:, 1:] * bins)
+    records = ([[1, 0.2], [-0.1, 1]] @ (peaks * noise(rng, 2, 4001)) + 0.5 * noise(rng, 2, 4001) for _ in range(30))
+    shares, variances = np.transpose([untangle(signals, 4000, poles) for signals in records], (1, 0, 2))
+    assert np.median(shares, 0) == pytest.approx([0.2, -0.1], abs=0.015)
+    assert shares.std(0) == pytest.approx(np.sqrt(variances.mean(0)), rel=0.5)
 
 
 def test_an_equaliser_is_a_polynomial_gain_also_in_the_mirror_image():
@@ -151,6 +155,16 @@ def test_a_fixed_frequency_between_two_states_is_no_path_in_a_long_record():
     rng = np.random.default_rng(0)
     fixed, states = ring(noise(rng, 100_000), -0.1), -0.1 + 1j * np.linspace(-0.5, 0.5, 24)
     assert resonance_path(fixed, whole(fixed), 40, np.arange(-7, 8), states, [], []) is None
+
+
+def test_loudness_and_amplification_are_their_formulas():
+    series = ring(noise(np.random.default_rng(0), 501), -0.1)
+    power, smooth, least, variance = loudness(series, 12, 0.25)
+    assert smooth == pytest.approx(ndimage.uniform_filter1d(abs(series) ** 2, 12))
+    assert least == pytest.approx(0.25 * smooth @ smooth / smooth.sum())
+    assert variance == pytest.approx(np.log(abs(series[smooth > least])).var(), rel=1e-5)
+    load = (abs(series[1:] - 0.9 * series[:-1]) ** 2).reshape(-1, 50).sum(1)
+    assert amplification(series, 0.9, 50) == pytest.approx(power[:-1].reshape(-1, 50).sum(1) / load)
 
 
 def test_lines_that_come_and_go_show_in_the_load():

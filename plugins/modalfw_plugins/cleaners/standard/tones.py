@@ -11,13 +11,12 @@ The amplitude is read from the line's envelope. A line too weak to have one is j
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from modalfw.dsp import energy, runs
+from modalfw.dsp import energy, loudness, runs
 from modalfw_plugins.cleaners.standard.peaks import Survey, group_edges
 from modalfw_plugins.cleaners.standard.rhythm import find_comb
 from modalfw_plugins.cleaners.standard.stretches import covered, lengths
@@ -50,9 +49,9 @@ _WIDE = 8  # chosen: reaches over which its background is judged, and the most b
 _SKIRT = 1 / 9  # tuned: share of its height that a resonance leaves in its own bins, for each bin of half-width
 _NO_SKIRT = 4.0  # tuned: what is left in the own bins over what is left in the band's outer half
 _EXACT = 1e-6  # chosen: share of the height that the search for the frequency may leave
-_SPANS, _TRIALS = (0.75, 0.05, 0.003), 17  # chosen: bins of each round of that search, and its frequencies
+_SPANS, _TRIALS = (0.75, 0.05, 0.003), np.linspace(-1, 1, 17)  # chosen: bins of each round of that search, and steps
 _BINS = np.arange(-_REACH, _REACH + 1)
-_OVER_SKIRT = (np.abs(_BINS) <= 1) - _CLEAR / 2 * (np.abs(_BINS) > _OWN_BINS) / (2 * (_REACH - _OWN_BINS))
+_OVER_SKIRT: np.ndarray = (np.abs(_BINS) <= 1) - _CLEAR / 2 * (np.abs(_BINS) > _OWN_BINS) / (2 * (_REACH - _OWN_BINS))
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,10 @@ def _tone_at(survey: Survey, peak: int, reach: int) -> Tone | None:
         line = (near @ (near[:, survey.power[band].argmax()] @ near.conj())).conj() @ near  # along the line's shape
         if reach == _REACH and (pure := _pure(line.astype(complex), peak, survey.power)):
             return None if _decays(_envelope(line), peak) else pure
-        hopeless = reach > _GLANCED and _loudness(_envelope(line, 1), 1).variance > _GLANCE_MARGIN * _MOST_ROUGH
+        hopeless = (
+            reach > _GLANCED
+            and loudness(_envelope(line, 1), _SMOOTHING, _RUNNING).variance > _GLANCE_MARGIN * _MOST_ROUGH
+        )
         if not hopeless and (found := _steady(envelope := _envelope(line), peak)) and found[1] < least:
             if _decays(envelope, peak):
                 return None
@@ -164,31 +166,13 @@ def _decays(envelope: np.ndarray, peak: int) -> bool:
     return bool(fall > 2 * np.pi * _LEAST_DECAY * peak and fall**2 * time.var() > _DECAY_FIT * logs.var())
 
 
-def _log_variance(power: np.ndarray) -> float:
-    """That of the amplitude's logarithm."""
-    logs = np.log(power)
-    return float(logs @ logs / len(logs) - (logs.sum() / len(logs)) ** 2) / 4
-
-
-class _Loudness(NamedTuple):
-    power: np.ndarray
-    smooth: np.ndarray
-    loud: np.ndarray
-    variance: float  # of the log amplitude, while it is loud
-
-
-def _loudness(envelope: np.ndarray, oversampling: int) -> _Loudness:
-    power = energy(envelope) + 1e-300
-    smooth = uniform_filter1d(power, _SMOOTHING * oversampling)
-    loud = smooth > _RUNNING * (smooth @ smooth) / smooth.sum()
-    return _Loudness(power, smooth, loud, _log_variance(power[loud]))
-
-
 def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
     """A line of steady amplitude, and the variance of its logarithm."""
-    (power, smooth, loud, rough), span = _loudness(envelope, _OVERSAMPLING), _SMOOTHING * _OVERSAMPLING
-    if rough > _MOST_ROUGH:  # most modes end here
+    span = _SMOOTHING * _OVERSAMPLING
+    power, smooth, least, rough = loudness(envelope, span, _RUNNING)
+    if not rough <= _MOST_ROUGH:  # most modes end here
         return None
+    loud = smooth > least
     stretches, throughout = runs(loud), loud.all()
     if not throughout:  # a mode that swells for a while must not pass, so each run holds many cycles
         stretches = stretches[
@@ -198,7 +182,7 @@ def _steady(envelope: np.ndarray, peak: int) -> tuple[Tone, float] | None:
             return None
     running = covered(stretches, len(power))
     core = running if throughout else covered(stretches + np.array([span, -span]), len(power))
-    variance, slow = (_log_variance(own[core]) for own in (power, smooth))
+    variance, slow = (np.log(own[core]).var() / 4 for own in (power, smooth))
     slow -= (variance - slow) / (_SMOOTHING - 1)  # what smoothing has left of the noise
     limit = min(_MOST_VARIANCE, _STEADIER * _LEAST_DAMPING * peak)
     steady = (throughout and variance < limit) or (variance < _MOST_NOISE and slow < _INFERRED * limit)
@@ -221,7 +205,7 @@ def _pure(line: np.ndarray, peak: int, power: np.ndarray) -> Tone | None:
     bins, offset = _BINS, 0.0
     centred = np.where(bins % 2, -line, line)  # timed from the record's middle, a line is a real sinc
     for span in _SPANS:
-        offsets = offset + span * np.linspace(-1, 1, _TRIALS)
+        offsets = offset + span * _TRIALS
         distance = offsets[:, None] - bins
         kernels = np.sinc(distance)
         energies = (kernels**2).sum(1)

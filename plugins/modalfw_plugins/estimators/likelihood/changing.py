@@ -16,7 +16,7 @@ from modalfw_plugins.estimators.likelihood.spectra import LEAST_WIDTH
 
 _NEIGHBOURS = 3  # chosen
 _LEAST_PROMINENCE = 0.5  # of a neighbour over the mode's skirt and the noise; tuned
-_OWN_LEEWAY, _NEIGHBOUR_LEEWAY = 3, 0.5  # prior standard deviations of the poles, in half-widths; tuned
+_OWN_LEEWAY, _NEIGHBOUR_LEEWAY = 3.0, 0.5  # prior standard deviations of the poles, in half-widths; tuned
 _FLOOR_QUANTILE, _NOISE_SHARE = 0.25, 0.5  # the noise starts at this share of the spectrum's floor; chosen
 _SKEW = -1.5  # over the frequency in radians a sample, since an acceleration's peak leans upwards; tuned
 

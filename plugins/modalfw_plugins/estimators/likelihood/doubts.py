@@ -17,9 +17,11 @@ _OWN_SHARE = 0.9  # of a shape's power, in units of each channel's floor; chosen
 
 def with_doubts(modes: tuple[Mode, ...], signals: Signals) -> tuple[Mode, ...]:
     in_phase = collinearity(np.array([mode.complex_shape for mode in modes])).tolist() if modes else []
+    doubts = (
+        [*_doubts(mode, signals, share), *_mixing(mode, modes)] for mode, share in zip(modes, in_phase, strict=True)
+    )
     return tuple(
-        replace(mode, doubts=(*mode.doubts, *_doubts(mode, signals, share), *_mixing(mode, modes)))
-        for mode, share in zip(modes, in_phase, strict=True)
+        replace(mode, doubts=(*mode.doubts, *own)) if own else mode for mode, own in zip(modes, doubts, strict=True)
     )
 
 

@@ -122,13 +122,13 @@ class ModalSpectra:
         curves = self.curves * (2 * ratio**2 / (1 + ratio)) ** 2
         # Left to itself, a filter would use a close mode to cancel the load that the two share.
         nulled = _NULLING * self.separable / (1 + (self.gaps / _NULLING_GAP) ** 2)
-        filters, nearby = shapes, np.abs(np.log(ratio)) < _FLOOR_SPAN
+        filters, nearby, loading = shapes, np.abs(np.log(ratio)) < _FLOOR_SPAN, np.eye(size) * (_LOADING / size)
         for _ in range(2):
             powers = self.power_along(filters)
             floor = np.where(nearby, powers, powers.max()).min(1, keepdims=True)
             covariances = self.weighted_cross(focus / (self._heights(powers)[:, None] * curves + floor))
-            covariances += _LOADING / size * np.trace(covariances, axis1=1, axis2=2)[:, None, None] * np.eye(size)
-            left_over = 1 / (np.linalg.solve(covariances, shapes[..., None])[..., 0] * shapes).sum(1)
+            covariances += covariances.trace(0, 1, 2)[:, None, None] * loading
+            left_over = 1 / (shapes[:, None] @ np.linalg.solve(covariances, shapes[..., None])).ravel()
             covariances += (left_over[:, None] * nulled)[:, None] * shapes.T @ shapes
             filters = np.linalg.solve(covariances, shapes[..., None])[..., 0]
             filters /= (filters * shapes).sum(1, keepdims=True)

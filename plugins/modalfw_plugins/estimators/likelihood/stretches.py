@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modalfw.dsp import ResonanceFit, variance_levels
+from modalfw.dsp import ResonanceFit, amplification, variance_levels
 from modalfw_plugins.estimators.likelihood.band import Band
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
 
@@ -32,10 +32,8 @@ def damping_stretches(band: Band, fit: ResonanceFit) -> Stretches | None:
     count = (len(band.signal) - 1) // size
     if count < _LEAST_BLOCKS:
         return None
-    load = band.signal[1:] - band.transition(fit.centre, fit.width) * band.signal[:-1]
-    blocks = (part[: count * size].view(float).reshape(count, -1) for part in (band.signal, load))
-    response, force = (np.einsum("bn,bn->b", part, part) for part in blocks)
-    levels = variance_levels(response / (force + 1e-30), _BLOCK, _STEP_PENALTY)
+    ratios = amplification(band.signal, band.transition(fit.centre, fit.width), size)
+    levels = variance_levels(ratios, _BLOCK, _STEP_PENALTY)
     (steps,) = (levels[1:] != levels[:-1]).nonzero()
     if not 0 < len(steps) < _MOST_STRETCHES:
         return None
