@@ -48,12 +48,6 @@ MODALFW_CPU_KERNEL(fit_transfer,
                    TransferFit(double, Grid<const Complex>, int, int, int, Span<const Complex>, Grid<const Complex>,
                                Grid<const Complex>, Grid<const Complex>, double, double))
 
-}  // namespace modalfw
-
-#include "by_address.h"
-
-namespace modalfw {
-
 inline void define_dsp(pybind11::module_& module) {
   define(module, "variance_levels", cpu::variance_levels);
   define(module, "remove_trend", cpu::remove_trend);
@@ -75,7 +69,6 @@ inline void define_dsp(pybind11::module_& module) {
   define(module, "fit_steady_resonance", cpu::fit_steady_resonance);
   define(module, "fit_changing_resonance", cpu::fit_changing_resonance);
   define(module, "fit_transfer", cpu::fit_transfer);
-  define_by_address(module);
 }
 
 }  // namespace modalfw
