@@ -2,8 +2,6 @@
 
 python benchmarks/monitoring_field.py bridge   # a real bridge's year, from ../shared/data/guanhe_year
 python benchmarks/monitoring_field.py mast     # three weeks of a simulated mast, through the default engine
-python benchmarks/monitoring_field.py weak     # short, noisy records of a simulated bridge, with and without a model
-python benchmarks/monitoring_field.py place    # where such a bridge has lost stiffness for good
 python benchmarks/monitoring_field.py cost     # adding one record to a short and a long run, by the command line
 """
 
@@ -89,6 +87,17 @@ def bridge() -> None:
     show("The other months", run, drops, months % 2 == 1)
     flagged = np.bincount(months[list(in_alert(run))], minlength=months.max() + 1) / np.bincount(months)
     print(f"The worst month has {100 * flagged.max():.2f} %.")
+
+    def as_result(row: Observation) -> Observation:
+        """Of one sensor, so that neither a column nor a shape tells its modes apart."""
+        ones = np.ones((len(row.figures), 1))
+        return replace(row, labels=(), origin={}, sensors=("a",), shapes=ones, shape_stds=0 * ones)
+
+    others = {f"Baseline of {count}": Tracking(run.observations, count) for count in (30, 100, 1315, 5000)}
+    for name, other in (others | {"As results": Tracking(tuple(map(as_result, run.observations)))}).items():
+        early = delays(Tracking(other.observations[: other.baseline + 2 * WITHIN + 1], other.baseline), 1)
+        false = 100 * len(in_alert(other)) / (len(other) - other.baseline)
+        print(f"{name}: {false:.2f} % false; a drop right after it takes {early['delay'].tolist()} records")
 
 
 def mast_records(seed: int, count: int = 504, fs: float = 16.0, seconds: int = 600) -> list[Observation]:

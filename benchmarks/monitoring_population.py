@@ -84,7 +84,7 @@ def place(seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("case", choices=["weak", "place"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], help="each draws a bridge")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="each draws a bridge")
     parser.add_argument("--noise", type=float, default=2.0, help="as a share of the motion, for weak")
     parser.add_argument("--drop", type=float, default=0.02, help="of a weak mode's frequency")
     arguments = parser.parse_args()

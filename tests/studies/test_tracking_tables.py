@@ -45,6 +45,9 @@ SAVED = {
     "units and a footer": lambda table: (
         table.to_csv(index=False).replace("\n", "\n,Hz,Hz,Hz\n", 1) + "Mean,1.4,4.2,6.6\n"
     ).encode(),
+    "units in cells, and a remark": lambda table: (
+        table.to_csv(index=False, float_format="%.4f Hz") + "End of export\n"
+    ).encode(),
     "newest first": lambda table: table[::-1].to_csv(index=False).encode(),
     "long": lambda table: long_form(table).to_csv(index=False).encode(),
     "long, unnumbered": lambda table: long_form(table).drop(columns="mode").to_csv(index=False).encode(),
@@ -73,6 +76,12 @@ def test_damping_temperature_and_covariates_are_read():
         modalfw.track(table, covariates=["traffic"])
     with pytest.raises(InputError, match=r"Row 3 has '4\.1x' under 'mode 2"):
         modalfw.track(table.astype(object).replace(table.iloc[2, 2], "4.1x"))
+
+
+@pytest.mark.parametrize(("decimal", "traffic"), [(".", "1,200.5"), (",", "1.200,5"), (",", "1 200,5")])
+def test_a_covariates_thousands_may_be_grouped(tmp_path, decimal, traffic):
+    history(6).assign(traffic=traffic).to_csv(tmp_path / "f.csv", index=False, sep=";", decimal=decimal)
+    assert modalfw.track(tmp_path / "f.csv").observations[0].covariates == {"traffic": 1200.5}
 
 
 @pytest.mark.parametrize("columns", [["f1", "f2"], ["deck", "grid frequency [Hz]"]])
@@ -107,6 +116,9 @@ def test_a_first_record_of_its_own_leaves_a_table_settled(tmp_path):
 def test_the_command_takes_a_covariate_from_each_window(run):
     winds = np.array([3.0, 9, 5]).repeat(3000)
     pd.DataFrame(chain.ambient(180), columns=list("abcde")).assign(wind=winds).to_csv("log.csv", index=False)
-    assert run("track log.csv --fs 50 --window 60 --covariate wind --out run --decomposer ssi --no-report").status == 0
+    line = "track log.csv --fs 50 --window 60 --out run --decomposer ssi --no-report"
+    assert (first := run(f"{line} --covariate wind")).status == 0 and "Not taken" not in first.err
+    assert run(f"{line} --covariate wnid").status == 1
+    assert "(0 new)" in (again := run(line)).out and "No alerts" in again.out
     found = Tracking.load("run").observations
     assert [one.covariates["wind"] for one in found] == [3, 9, 5] and found[0].sensors == tuple("abcde")

@@ -87,8 +87,10 @@ class Matcher:
         alike, mixed = mismatch < SAME_SHAPE, _mixed(known, levels, seen[:, 0], modes.shapes) & (np.abs(gaps) < CLOSE)
         evidence[mixed & ((evidence < 0) | (turns > _TURNING))] = 0
         evidence -= 2 * np.log1p(np.nan_to_num((self.strengths_db - strength) / _STRENGTH_DB) ** 2 / 2)
-        # The odds that a track shows. One that has shown often may come back, however long it was away.
-        evidence += np.log(seen / (self.records - first - seen + 1)).clip(np.log(seen / 20).clip(-3, -1), 2.5)
+        # The odds that a track shows. One that has shown often may come back, however long it was away, and a watched
+        # one comes before a young twin, which a weak mode's errors may start.
+        least = np.where([[track.watched] for track in tracks], 2, np.log(seen / 20).clip(-3, -1))
+        evidence += np.log(seen / (self.records - first - seen + 1)).clip(least, 2.5)
         evidence[np.abs(gaps) > FURTHEST] = -np.inf
         spread = np.sqrt(doubt + _LEAST_SCATTER**2 + modes.frequency_std**2)
         shift = common_shift(gaps, spread, evidence)

@@ -1,5 +1,6 @@
 """How a run gets its records from files, and knows the files again."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -91,7 +92,9 @@ class FileSource:
             return self.reading.read(file, self.engine.registry)
         bare, registry = self.reading.arguments | {"geometry": None}, self.engine.registry
         record = replace(self.reading, arguments=bare).read(file, registry)
-        for name in filter(None, [self.temperature, *self.covariates]):
+        names = list(filter(None, [self.temperature, *self.covariates]))
+        record = record.replace(warnings=[one for one in record.warnings if not _sets_aside_only(one, names)])
+        for name in names:
             if name != self.temperature and record.geometry and name in record.channel_names:
                 continue
             column = replace(self.reading, arguments=bare | {"channels": [name], "ground": None}).read(file, registry)
@@ -120,6 +123,12 @@ def without_covariates(item: Record | Result, names: Sequence[str]) -> tuple[Rec
         return item, {}
     readings = {key: float(mean_of(item.acceleration[:, index].astype(float), np.nan)) for key, index in found.items()}
     return item.pick([name for index, name in enumerate(item.channel_names) if index not in found.values()]), readings
+
+
+def _sets_aside_only(warning: str, names: Sequence[str]) -> bool:
+    """Whether a reader's warning says no more than that these columns are no vibration."""
+    listed = {loosely(name) for name in re.findall(r"'([^']*)' \(", warning)}
+    return warning.startswith("Not taken for vibration") and bool(listed) and listed <= set(map(loosely, names))
 
 
 def _with_channel(record: Record, name: str, values: np.ndarray) -> Record:

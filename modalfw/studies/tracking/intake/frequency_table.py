@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from hashlib import blake2b
-from itertools import groupby
 from math import isfinite, nan
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from modalfw.base.errors import InputError
 from modalfw.base.units import in_celsius
-from modalfw.studies.tracking.intake.table_cells import HEAD_ROWS, Row, file_rows, frame_rows
+from modalfw.studies.tracking.intake.table_cells import HEAD_ROWS, Row, file_rows, frame_rows, number_in
+from modalfw.studies.tracking.intake.table_columns import Column, holds_frequencies
 from modalfw.studies.tracking.observation import FIGURES, Observation, moment_of
 from modalfw.tables.choice import listed
 from modalfw.tables.dates import DATE, start_times
@@ -22,40 +22,7 @@ from modalfw.tables.labels import Label, loosely
 
 _UNIX_TIMES = 1e8, 5e9  # seconds: 1973 to 2128
 
-_FREQUENCY = {"f", "fn", "freq", "frequency", "frequencies", "frequenz", "eigenfrequency", "hz", "mode"}
-_DAMPING = {"damping", "damp", "zeta", "xi", "ζ", "ξ"}
-_SPREAD = {"std", "sd", "sigma", "uncertainty"}
-_OTHER = {"expected", "baseline", "sampling", "sample", "rate", "fs", "mac", "mpc", "shape", "amplitude", "cov", "grid"}
-_WHEN = {"date", "datum", "day", "month", "week", "start"}
 _SUMMARIES = {"mean", "average", "median", "min", "max", "std", "total", "count"}
-_LEVELS = {"rms", "peak", "max", "level", "std"}
-_NAME = {"record", "name", "file", "test", "run", "id"}
-_FILLERS = _FREQUENCY | _DAMPING | _SPREAD | {"ratio", "natural", "percent", "pct"}
-
-
-class Column(NamedTuple):
-    role: str  # one of FIGURES, or mode, time, name, temperature or other
-    mode: str  # what tells its mode from the others, such as `2`
-    heading: str
-
-    @classmethod
-    def of(cls, heading: str) -> "Column":
-        label, tokens = Label.parse(heading), re.findall(r"[^\W\d_]+|\d+", heading.casefold())
-        words, mode = set(tokens), " ".join(token for token in tokens if token not in _FILLERS)
-        if tokens in (["mode"], ["mode", "number"], ["mode", "id"], ["mode", "no"]):
-            role = "mode"
-        elif label.quantity in ("temperature", "acceleration"):
-            role = "temperature" if label.quantity == "temperature" else "other"
-        elif words & _OTHER:
-            role = "other"
-        elif words & _DAMPING:
-            role = "damping_std" if words & _SPREAD else "damping_ratio"
-        elif words & _FREQUENCY and (label.quantity != "load" or "hz" in words):
-            role = "frequency_std_hz" if words & _SPREAD else "frequency_hz"
-        else:
-            is_time = label.is_time and "end" not in words
-            role = "time" if is_time or (words and words <= _WHEN) else "name" if words & _NAME else "other"
-        return cls(role, mode, heading)
 
 
 class FrequencyTable:
@@ -74,6 +41,8 @@ class FrequencyTable:
             self._at["time"] = [0]
         self._rows = [row for row in self._rows if not self._is_remark(row)]
         self._contents: set[str] = set()
+        has_commas = any("," in row[index] for row in self._rows[:HEAD_ROWS] for index in self._at["frequency_hz"])
+        self._grouping = "." if has_commas else ","
         self._keys = self._at["time"] + self._at["name"]
         self._percent = set(filter(self._is_percent, self._at["damping_ratio"]))
         further = (index for index in self._at["other"] + self._at["temperature"] if self._columns[index].heading)
@@ -110,13 +79,14 @@ class FrequencyTable:
         degrees = [
             float(in_celsius(np.array(value), Label.parse(self._columns[index].heading).unit))
             for index in self._thermometers
-            if isfinite(value := _number(first[index]))
+            if isfinite(value := number_in(first[index]))
         ]
         when = " ".join(first[index].strip() for index in self._at["time"]).strip()
         times = _readings(when)
         times = (times[not self._day_first],) if len(times) == 2 and self._day_first is not None else times
         name = next((first[index].strip() for index in self._at["name"]), "") or when
         fingerprint = _digest(f"{times[0]} {[figures[0] for _, figures in modes]}") if times else None
+        readings = {name: number_in(first[index], self._grouping) for name, index in self.further.items()}
         return Observation(
             name if name and (times or self._is_long) else f"{name or self._name}, row {number}",
             times[0] if len(times) == 1 else None,
@@ -128,7 +98,7 @@ class FrequencyTable:
             origin={**origin, "fingerprint": fingerprint, "table": True, "version": None},
             possible_start_times=times if len(times) == 2 else (),
             labels=tuple(label for label, _ in modes) if any(label for label, _ in modes) else (),
-            covariates={name: value for name, at in self.further.items() if isfinite(value := _number(first[at]))},
+            covariates={name: value for name, value in readings.items() if isfinite(value)},
         )
 
     @property
@@ -155,8 +125,8 @@ class FrequencyTable:
     def _modes(self, number: int, row: Row) -> Iterator[tuple[str | None, list[float]]]:
         """Each mode's label and FIGURES. A frequency of 0 or less is a tool's mark for a mode that it did not find."""
         for label, cells in self._layout:
-            if (hz := _number(row[cells[0]])) > 0 and isfinite(hz):
-                figures = [hz, *(nan if index is None else _number(row[index]) for index in cells[1:]), nan]
+            if (hz := number_in(row[cells[0]])) > 0 and isfinite(hz):
+                figures = [hz, *(nan if index is None else number_in(row[index]) for index in cells[1:]), nan]
                 if cells[2] in self._percent:
                     figures[2:4] = figures[2] / 100, figures[3] / 100
                 own = row[self._at["mode"][0]].strip() if self._at["mode"] else ""
@@ -180,13 +150,15 @@ class FrequencyTable:
         ]
 
     def _is_remark(self, row: Row) -> bool:
-        """A row of units, or one that sums up the others."""
+        """A row of units or of words alone, or one that sums up the others."""
+        if not any(row[1:]) and not self._at["name"] and not re.search(r"\d|^(?i:nan?|-)$", row[0]):
+            return True
         unit = row[self._at["frequency_hz"][0]].strip("[]() ")
         return row[0].strip(" :").casefold() in _SUMMARIES or unit.casefold() == "hz"
 
     def _is_percent(self, index: int) -> bool:
         """No structure that is monitored has a fifth of critical damping."""
-        values = sorted(filter(isfinite, (_number(row[index]) for row in self._rows[:1000])))
+        values = sorted(filter(isfinite, (number_in(row[index]) for row in self._rows[:1000])))
         return "%" in self._columns[index].heading or (bool(values) and values[len(values) // 2] > 0.2)
 
 
@@ -197,7 +169,7 @@ def read_table(
     name, rows_of = (source.stem, file_rows(source)) if isinstance(source, Path) else ("table", frame_rows(source))
     head = rows_of(HEAD_ROWS) if rows_of else []
     for start, row in enumerate(head):
-        if rows_of and _holds_frequencies(row, head[start + 1 :]):
+        if rows_of and holds_frequencies(row, head[start + 1 :]):
             table = FrequencyTable(name, rows_of(None)[start:], temperature, day_first)
             for covariate in covariates:
                 table.column(covariate)
@@ -209,38 +181,9 @@ def _digest(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def _holds_frequencies(headings: Row, rows: Sequence[Row]) -> bool:
-    """Whether some columns are headed as frequencies and hold no swinging signal, and no other is a vibration."""
-    if not any(re.search(r"(?i)f|hz|mode", heading) for heading in headings):
-        return False
-    columns = [Column.of(heading.strip()) for heading in headings]
-    found, is_long = 0, any(column.role == "mode" for column in columns)
-    for index, column in enumerate(columns):
-        values = [value for row in rows if len(row) > index and isfinite(value := _number(row[index]))]
-        swings = sum(1 for _ in groupby(value < 0 for value in values)) > max(len(values) / 8, 2)
-        if column.role == "frequency_hz" and values and max(values) > 0:
-            if min(values) < 0 and len({value for value in values if value < 0}) > 1:
-                return False
-            found += 1
-        elif column.role == "other" and not is_long:
-            label = Label.parse(column.heading)
-            found -= swings or (label.quantity == "acceleration" and not _LEVELS.intersection(label.words))
-        elif column.role == "time" and len(values) > 2 and 0 < values[2] - values[1] < 0.5 and values[1] < 1e4:
-            return False  # a record's seconds
-    is_headed = not any(isfinite(_number(heading)) for heading in headings)
-    return found > 0 and is_headed
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace(",", ".").rstrip("% "))
-    except ValueError:
-        return nan
-
-
 def _readings(when: str) -> tuple[str, ...]:
     """In ISO 8601: none, one, or day first and month first."""
-    if _UNIX_TIMES[0] < (seconds := _number(when)) < _UNIX_TIMES[1]:
+    if _UNIX_TIMES[0] < (seconds := number_in(when)) < _UNIX_TIMES[1]:
         return (f"{np.datetime64(round(seconds), 's')}+00:00",)
     if moment_of(when) and not when.isdigit():
         return (when.replace(" ", "T", 1),)

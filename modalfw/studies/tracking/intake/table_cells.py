@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Sequence
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,16 @@ def frame_rows(frame: Any) -> Callable[[int | None], list[Row]]:
     if frame.index.dtype.kind == "M" or frame.index.name:
         frame = frame.reset_index(names=frame.index.name or "time")
     return lambda count: [list(map(_text, row)) for row in (frame.columns, *frame.iloc[:count].to_numpy(object))]
+
+
+def number_in(cell: str, grouping: str = "") -> float:
+    """NaN if there is none. A `grouping` mark or a space may stand between thousands."""
+    if grouping and (whole := re.match(rf"[-+]?[1-9]\d{{0,2}}([{grouping}\s]\d{{3}})+(?!\d)", cell)):
+        cell = re.sub(rf"[{grouping}\s]", "", whole[0]) + cell[whole.end() :]
+    try:
+        return float(cell.replace(",", ".").removesuffix("Hz").rstrip("% "))
+    except ValueError:
+        return nan
 
 
 def _text(cell: Any) -> str:

@@ -91,9 +91,11 @@ class Update:
     @property
     def is_of_use(self) -> bool:
         """Whether any file could be used."""
-        return bool(
-            len(self._ledger) and (self.added or self._source.window or {*self._inputs.files.values()} - self._failed)
-        )
+        return bool(len(self._ledger) and (self._has_read_any or self._source.window))
+
+    @property
+    def _has_read_any(self) -> bool:
+        return bool(self.added or self.upgraded or {*self._inputs.files.values()} - self._failed)
 
     def save(self, report: bool) -> Tracking | None:
         """None, with nothing written, if no file could be used and that is no news."""
@@ -117,12 +119,11 @@ class Update:
     def _take_if_new(self, name: str, advance: Callable[[int], None]) -> None:
         file = self._inputs.files[name]
         try:
-            if file in self._failed or self._is_current(self._inputs.marks(file)):
-                return
-            if table := self._inputs.table(file):
-                self._take_table(name, table)
-            else:
-                self._take(name, advance)
+            if file not in self._failed and not self._is_current(self._inputs.marks(file)):
+                if table := self._inputs.table(file):
+                    self._take_table(name, table)
+                else:
+                    self._take(name, advance)
             if file not in self._failed:
                 self._faults.mend(name, self._inputs.marks(file)["sha256"])
         except Exception as error:  # whatever one record does, the rest go on
@@ -250,7 +251,9 @@ class Update:
 
     def _run(self, latest: list[Observation], settled: Settled | None) -> Tracking:
         replaced = (one for one in self._replaced if not self._ledger.having("content", one.origin.get("content")))
-        kept = self._source.covariates, self._drawing, self._faults.all, settled
+        # Covariates that no file could give, as when one is mistyped, do not take the place of the run's.
+        covariates = (self._source if self._has_read_any else self._earlier).covariates
+        kept = covariates, self._drawing, self._faults.all, settled
         return Tracking(tuple(latest), self._baseline, self._settings, tuple(replaced), *kept)
 
     def _checkpoint(self) -> None:

@@ -73,8 +73,8 @@ class Latecomer:
         seen, shifts, modes = np.isfinite(values[:, 0]), readings[SHIFT][:, None], [self.mode]
         columns = [np.full(values.shape, np.nan) for _ in range(4)] + [np.zeros(values.shape, int) for _ in range(3)]
         if seen.any():
-            arrays = values - shifts, stated, watch.baseline.covariates.scaled(readings), block.amiss
-            found = watch.judge(*(array[seen] for array in arrays), in_alert=episodes.in_alert("frequency", modes))
+            scaled, in_alert = watch.baseline.covariates.scaled(readings), episodes.in_alert("frequency", modes)
+            found = watch.judge((values - shifts)[seen], stated[seen], scaled[seen], block.amiss[seen], in_alert)
             for column, part in zip(columns, found, strict=True):
                 column[seen] = part
         verdicts = Verdicts(columns[0] + shifts, *columns[1:])

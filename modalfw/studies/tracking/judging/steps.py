@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 # Tuned with the constants of `limits`.
 _SURE, _FEWEST, _MOST = 3.5, 3, 12  # standard deviations of a jump, and the bounds of n
+_LEAST = 0.006  # of a jump in log frequency
 _LOWER = 0.7  # the factor on the limit, after a jump
 _OWN_RULE, _COMMON_RULE = (8, 12), (16, 20)  # j of k; a jam moves all modes at once, but soon passes
 _GRACE = 4  # records beyond k, for which a jump counts
@@ -31,7 +32,7 @@ def stepped(errors: np.ndarray, stds: np.ndarray, limits: np.ndarray, first: int
         count = int(np.clip(np.ceil((noise / limit[earlier - 1]) ** 2), _FEWEST, _MOST))
         before, after = (_medians(values, size) for size in (2 * count, count))
         before = np.r_[np.full(count, np.nan), before[:-count]]
-        jumped = after - before < -np.maximum(limit, noise / np.sqrt(count))
+        jumped = after - before < -np.maximum(limit, max(noise / np.sqrt(count), _LEAST))
         latest = np.maximum.accumulate(np.arange(len(rows)) * jumped)
         firing = (np.arange(len(rows)) - latest < span + _GRACE) & (latest > 0) & (rows >= first)
         firing &= np.convolve(low[rows, column], np.ones(span))[: len(rows)] >= needed
