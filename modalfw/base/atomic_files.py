@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or absent."""
 
 import os
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from modalfw.base.errors import InputError
+
+_PATIENCE_S = 2  # chosen: far longer than a virus scanner or a reader holds a result open
 
 
 def make_folder(path: str | os.PathLike[str]) -> Path:
@@ -41,9 +44,24 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with partial.open("wb") as file:
             yield file
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         error.filename, error.filename2 = os.fspath(path), None  # not the temporary name
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows replaces no file that a program has open."""
+    deadline = time.monotonic() + _PATIENCE_S
+    while True:
+        try:
+            partial.replace(path)
+            return
+        except PermissionError as error:
+            if sys.platform != "win32" or not path.is_file():
+                raise
+            if time.monotonic() > deadline:
+                raise PermissionError(error.errno, "It is open in another program, or read-only") from error
+            time.sleep(0.05)

@@ -1,6 +1,8 @@
 """The size of the largest record, checked before a file is loaded."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,12 +26,14 @@ def check_size(values: float) -> None:
 
 def _memory_sizes() -> list[int]:
     """The bytes of the machine, and any limits of the container and of the process."""
-    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")] if hasattr(os, "sysconf") else []
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX: its own size, then the physical memory
+        sizes = [status[1]] if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else []
+    else:
+        import resource
+
+        sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), resource.getrlimit(resource.RLIMIT_AS)[0]]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no such file, or "max"
             sizes.append(int(Path(path).read_text()))
-    with suppress(ImportError):  # on Windows
-        import resource
-
-        sizes += [size for size in resource.getrlimit(resource.RLIMIT_AS)[:1] if size > 0]
-    return sizes
+    return [size for size in sizes if size > 0]
