@@ -17,12 +17,13 @@ import torch
 from modalfw.base.atomic_files import atomic_write
 from modalfw.profiling import LossTiming, Size, compare_losses, measure_machine
 
-PAPER, LARGE = Size(64, 50, 7, 2000), Size(256, 200, 12, 16384)
+PAPER, FEW_NODES, LARGE = Size(64, 50, 7, 2000), Size(64, 8, 7, 2000), Size(256, 200, 12, 16384)
 SIZES = {
-    "cpu": [Size(16, 30, 5, 4096), PAPER, Size(8, 200, 12, 16384), Size(32, 100, 20, 3001)],
+    "cpu": [PAPER, FEW_NODES, Size(16, 30, 5, 4096), Size(8, 200, 12, 16384), Size(32, 100, 20, 3001)],
     "cuda": [PAPER, LARGE],
 }
 LEAST_SPEEDUP = {"cpu": {"compiled": 3}, "cuda": {"compiled": 2, "batched": 5}}
+LEAST_PAPER_SPEEDUP = 5  # of reconstruction on the CPU, on compiled
 LEAST_ROOFLINE_SHARE = 0.7  # of reconstruction on CUDA, at the large size
 HEADER = [
     "| Loss | B,N,P,T | Fused, ms | Batched, ms | Compiled, ms | Gain on batched | Gain on compiled "
@@ -37,6 +38,8 @@ def meets_target(rows: dict[str, LossTiming], device: str) -> bool:
         target_bytes = 4 * LARGE.records * LARGE.nodes * LARGE.length
         if fused.roofline_share < LEAST_ROOFLINE_SHARE or fused.peak_bytes > target_bytes / 4:
             return False
+    if (device, fused.loss, fused.size) == ("cpu", "reconstruction", PAPER):
+        return rows["compiled"].fused_speedup >= LEAST_PAPER_SPEEDUP
     return all(rows[method].fused_speedup >= least for method, least in LEAST_SPEEDUP[device].items())
 
 
@@ -75,7 +78,7 @@ def main() -> int:
     parser.add_argument("--size", type=Size.parse, action="append")
     parser.add_argument("--threads", type=int, action="append", help="default: one, then all")
     parser.add_argument("--seconds", type=float, default=1.5, help="of timing, for each row")
-    parser.add_argument("--out", type=Path, help="default: benchmarks/results/ops_DEVICE.md")
+    parser.add_argument("--out", type=Path, help="default: benchmarks/results/ops_DEVICE.md; - only prints")
     options = parser.parse_args()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     thread_counts = options.threads or (sorted({1, cores}) if options.device == "cpu" else [1])
@@ -83,8 +86,9 @@ def main() -> int:
     for line in report(options.device, options.size or SIZES[options.device], thread_counts, options.seconds):
         print(line, flush=True)
         text += line + "\n"
-    with atomic_write(options.out or Path(__file__).parent / "results" / f"ops_{options.device}.md") as file:
-        file.write(text.encode())
+    if options.out != Path("-"):
+        with atomic_write(options.out or Path(__file__).parent / "results" / f"ops_{options.device}.md") as file:
+            file.write(text.encode())
     return int("MISSED" in text)
 
 

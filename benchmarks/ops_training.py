@@ -55,13 +55,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--seconds", type=float, default=3, help="of timing, for each row")
-    parser.add_argument("--out", type=Path, help="default: benchmarks/results/ops_training_DEVICE.md")
+    parser.add_argument("--out", type=Path, help="default: benchmarks/results/ops_training_DEVICE.md; - only prints")
     options = parser.parse_args()
     torch.set_num_threads(1)
     text = "\n".join(report(options.device, options.seconds)) + "\n"
     print(text, end="")
-    with atomic_write(options.out or Path(__file__).parent / "results" / f"ops_training_{options.device}.md") as file:
-        file.write(text.encode())
+    if options.out != Path("-"):
+        with atomic_write(options.out or Path(__file__).parent / f"results/ops_training_{options.device}.md") as file:
+            file.write(text.encode())
 
 
 if __name__ == "__main__":

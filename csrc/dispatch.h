@@ -7,17 +7,26 @@
 #include <string>
 #include <vector>
 
+#ifdef MODALFW_X86
+#include <cpuid.h>
+#endif
+
 namespace modalfw {
 
 // The variants that this processor runs, narrowest first. The features match the flags in setup.py.
 inline std::vector<std::string> cpu_variants() {
   std::vector<std::string> names{"portable"};
 #ifdef MODALFW_X86
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
+  // Not __builtin_cpu_supports, whose library some compilers lack. The bits are those of Intel's manual, volume 1.
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned features, saved_registers, unused;
+  if (!__get_cpuid(1, &unused, &unused, &features, &unused) || !has(features, bit_OSXSAVE | bit_AVX | bit_FMA))
+    return names;
+  asm volatile("xgetbv" : "=a"(saved_registers), "=d"(unused) : "c"(0));  // those that the system saves
+  if (!__get_cpuid_count(7, 0, &unused, &features, &unused, &unused)) return names;
+  if (!has(saved_registers, 0x06) || !has(features, bit_AVX2)) return names;
   names.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512bw"))
+  if (has(saved_registers, 0xe6) && has(features, bit_AVX512F | bit_AVX512DQ | bit_AVX512VL | bit_AVX512BW))
     names.push_back("avx512");
 #endif
   return names;

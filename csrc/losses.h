@@ -46,12 +46,14 @@ struct Reconstruction {
   void* loss;
   void* shape_gradient;     // [B, N, P]; both gradients are null when only the loss is wanted
   void* response_gradient;  // [B, P, T]
+  double upstream;          // the gradients are those of this times the loss
 
   // The weight in the loss of one squared residual of this record.
   MODALFW_SHARED double weight(int64_t record) const {
     const double count = double(nodes.used(record)) * double(time.used(record));
     return count > 0 ? 1 / (count * double(records)) : 0;
   }
+  MODALFW_SHARED double gradient_factor(int64_t record) const { return 2 * upstream * weight(record); }
 };
 
 struct Responses {

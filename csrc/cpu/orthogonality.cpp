@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "correlation.h"
+#include "cpu/tasks.h"
 #include "cpu/tiles.h"
 
 namespace modalfw::MODALFW_VARIANT {
@@ -38,13 +39,13 @@ void find_moments(const Responses& responses, int64_t record, int64_t begin, Tab
     moments.centre(p) = *row(p) + sum_about(row(p), columns, *row(p)) / Real(columns);
     moments.sum(p) = sum_about(row(p), columns, moments.centre(p));
   }
-  Prefetcher idle;
+  Upcoming<Real> nothing(scratch);
   Real *tile = scratch, *dots = scratch + modes * kTile<Real>;
   std::fill_n(dots, modes * modes * kLanes<Real>, Real(0));
   for (int64_t t = 0; t < columns; t += kTile<Real>) {
     const int64_t width = std::min(kTile<Real>, columns - t);
     for (int64_t p = 0; p < modes; ++p) pack(row(p) + t, width, moments.centre(p), tile + p * kTile<Real>);
-    add_dots<true>(tile, modes, tile, modes, width, idle, dots);
+    add_dots<true>(tile, modes, tile, modes, width, nothing, dots);
   }
   for (int64_t i = 0; i < modes; ++i)
     for (int64_t j = 0; j <= i; ++j) moments.entry(i, j) = lane_sum<Real>(load(dots + (i * modes + j) * kLanes<Real>));
@@ -83,7 +84,7 @@ void mix_span(const OrthogonalityBackward& problem, int64_t record, int64_t begi
   const auto mixing = Table<const Real>{static_cast<const Real*>(problem.mixing), responses.modes.size}[record];
   const Real upstream = *static_cast<const Real*>(problem.upstream);
   Real* gradient = static_cast<Real*>(problem.gradient) + record * responses.modes.size * length + begin;
-  Prefetcher idle;
+  Upcoming<Real> nothing(scratch);
   Real *tile = scratch, *spare = scratch + modes * kTile<Real>;
 
   for (int64_t t = 0; t < columns; t += kTile<Real>) {
@@ -93,8 +94,8 @@ void mix_span(const OrthogonalityBackward& problem, int64_t record, int64_t begi
     const bool overhangs = width % kStrip<Real>;
     Real* to = overhangs ? spare : gradient + t;
     const int64_t stride = overhangs ? kTile<Real> : length;
-    mix_rows<Real>(
-        {mixing.data, mixing.modes + 2}, modes, tile, modes, width, idle,
+    mix_rows(
+        [=](int64_t p, int64_t k) { return mixing.entry(p, k); }, modes, tile, modes, width, nothing,
         [=](int64_t p, int64_t) { return broadcast(mixing.sum(p)); },
         [=](int64_t p, int64_t column, Vector<Real> value) { store(to + p * stride + column, upstream * value); });
     for (int64_t p = 0; p < modes && overhangs; ++p) std::copy_n(spare + p * stride, width, gradient + p * length + t);

@@ -2,16 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
-#include <new>
 #include <type_traits>
 
 #include "cpu/simd.h"
 #include "losses.h"
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #define MODALFW_UNROLL _Pragma("GCC unroll 8")
 
@@ -27,34 +21,13 @@ constexpr int kStripVectors = kRegisters == 32 ? 4 : 2;
 template <class Real>
 constexpr int64_t kStrip = kStripVectors * kLanes<Real>;
 
-// Uninitialised memory that starts on a cache line.
-template <class Real>
-class Scratch {
- public:
-  explicit Scratch(int64_t size) : data_(static_cast<Real*>(::operator new(size * sizeof(Real), kLine))) {}
-  Scratch(const Scratch&) = delete;
-  ~Scratch() { ::operator delete(data_, kLine); }
-  Real* get() const { return data_; }
-
- private:
-  static constexpr std::align_val_t kLine{64};
-  Real* data_;
-};
-
-// Calls task(index, scratch) for each index, with `scratch_size` elements that are the calling thread's own.
-template <class Real, class Task>
-void run_tasks(int64_t count, int threads, int64_t scratch_size, Task task) {
-  if (count == 1) threads = 1;
-  const int64_t stride = ceil_div(scratch_size, 64) * 64;
-  const Scratch<Real> scratch(stride * threads);
-#ifdef _OPENMP
-  if (threads > 1) {
-#pragma omp parallel for num_threads(threads) schedule(guided)
-    for (int64_t index = 0; index < count; ++index) task(index, scratch.get() + omp_get_thread_num() * stride);
-    return;
-  }
+// Keeps the compiler from loading a value again for each of its uses.
+template <class Value>
+inline Value in_register(Value value) {
+#ifdef __AVX2__
+  asm("" : "+v"(value));
 #endif
-  for (int64_t index = 0; index < count; ++index) task(index, scratch.get());
+  return value;
 }
 
 // Copies a row into a tile, less `centre`, and pads it.
@@ -89,96 +62,118 @@ inline void for_blocks(int64_t count, Body body) {
   }
 }
 
-// Asks for rows of memory a cache line at a time. The products below take one step in each of their inner iterations,
-// so that memory and arithmetic overlap: asking in bursts stalls on the few misses that a core can have in flight.
+// Memory that is wanted soon, in pieces of a tile's width. Each sweep of a product along a tile asks for a few pieces as
+// it goes, so that memory and arithmetic overlap: asking in bursts stalls on the few misses that a core can have open.
+template <class Real>
+class Upcoming {
+ public:
+  // `idle` is a row that is in the cache, for the sweeps that are left over.
+  explicit Upcoming(const Real* idle) : idle_(idle) {}
+
+  void add(const Real* first, int64_t rows, int64_t stride) {
+    for (int64_t row = 0; row < rows && count_ < kMost; ++row) pieces_[count_++] = first + row * stride;
+  }
+  const Real* take() { return taken_ < count_ ? pieces_[taken_++] : idle_; }
+
+ private:
+  static constexpr int kMost = 64;
+  const Real *pieces_[kMost], *idle_;
+  int count_ = 0, taken_ = 0;
+};
+
+// What one sweep asks for.
+template <class Real, int Pieces>
 class Prefetcher {
  public:
-  Prefetcher() = default;
-  template <class Real>
-  Prefetcher(const Real* first, int64_t rows, int64_t stride, int64_t columns)
-      : next_(reinterpret_cast<uintptr_t>(first)),
-        row_end_(rows > 0 ? next_ + columns * sizeof(Real) : 0),
-        rows_(rows),
-        stride_(stride * sizeof(Real)),
-        width_(columns * sizeof(Real)) {}
+  explicit Prefetcher(Upcoming<Real>& upcoming) {
+    MODALFW_UNROLL for (int piece = 0; piece < Pieces; ++piece) pieces_[piece] = upcoming.take();
+  }
 
-  void step() {
-    if (__builtin_expect(next_ >= row_end_, 0)) {
-      if (rows_ <= 1) return;
-      --rows_;
-      row_end_ += stride_;
-      next_ = row_end_ - width_;
-    }
-    __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
-    next_ += 64;
+  template <int Columns>
+  void ask(int64_t first) const {
+    MODALFW_UNROLL for (int piece = 0; piece < Pieces; ++piece)
+      MODALFW_UNROLL for (int t = 0; t < Columns; t += 64 / sizeof(Real))
+        __builtin_prefetch(pieces_[piece] + first + t, 0, 2);
   }
 
  private:
-  uintptr_t next_ = 0, row_end_ = 0;
-  int64_t rows_ = 0, stride_ = 0, width_ = 0;
+  const Real* pieces_[Pieces];
 };
 
-// A small matrix.
-template <class Real>
-struct Weights {
-  const Real* data;
-  int64_t row_stride;
-};
-
-// For each of `count` rows i and each vector of columns t:  finish(i, t, start(i, t) + sum_k weights(i, k) tile(k, t)).
-template <class Real, class Start, class Finish>
-inline void mix_rows(Weights<Real> weights, int64_t count, const Real* tile, int64_t depth, int64_t columns,
-                     Prefetcher& prefetcher, Start start, Finish finish) {
-  for_blocks<6>(count, [&](int64_t first, auto size) {
-    constexpr int kRows = decltype(size)::value;
-    Prefetcher ahead = prefetcher;  // a copy stays in registers
-    for (int64_t t = 0; t < columns; t += kStrip<Real>) {
-      Vector<Real> sums[kRows][kStripVectors];
-      MODALFW_UNROLL for (int i = 0; i < kRows; ++i)
-        MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) sums[i][v] = start(first + i, t + v * kLanes<Real>);
-      for (int64_t k = 0; k < depth; ++k) {
-        ahead.step();
-        Vector<Real> row[kStripVectors];
-        MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v)
-          row[v] = load(tile + k * kTile<Real> + t + v * kLanes<Real>);
-        MODALFW_UNROLL for (int i = 0; i < kRows; ++i) {
-          const Real weight = weights.data[(first + i) * weights.row_stride + k];
-          MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) sums[i][v] += weight * row[v];
-        }
+// One sweep of `mix_rows`. Inlined, it would share its registers with the caller's loops.
+template <int Rows, bool Squares, class Real, class Weight, class Start, class Finish>
+[[gnu::noinline]] Real mix_block(int64_t first, Weight weight, const Real* tile, int64_t depth, int64_t columns,
+                                 Upcoming<Real>& upcoming, Start start, Finish finish) {
+  const Prefetcher<Real, kRegisters == 32 ? 3 : 2> prefetcher(upcoming);
+  Vector<Real> squares[2] = {};  // two chains of additions, not one
+  for (int64_t t = 0; t < columns; t += kStrip<Real>) {
+    prefetcher.template ask<kStrip<Real>>(t);
+    Vector<Real> sums[Rows][kStripVectors];
+    MODALFW_UNROLL for (int i = 0; i < Rows; ++i)
+      MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) sums[i][v] = start(first + i, t + v * kLanes<Real>);
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < depth; ++k) {
+      Vector<Real> row[kStripVectors];
+      MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v)
+        row[v] = load(tile + k * kTile<Real> + t + v * kLanes<Real>);
+      MODALFW_UNROLL for (int i = 0; i < Rows; ++i) {
+        const Real factor = weight(first + i, k);
+        MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) sums[i][v] += factor * row[v];
       }
-      MODALFW_UNROLL for (int i = 0; i < kRows; ++i)
-        MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) finish(first + i, t + v * kLanes<Real>, sums[i][v]);
     }
-    prefetcher = ahead;
+    MODALFW_UNROLL for (int i = 0; i < Rows; ++i)
+      MODALFW_UNROLL for (int v = 0; v < kStripVectors; ++v) {
+        finish(first + i, t + v * kLanes<Real>, sums[i][v]);
+        if constexpr (Squares) squares[v % 2] += sums[i][v] * sums[i][v];
+      }
+  }
+  return Squares ? lane_sum<Real>(squares[0] + squares[1]) : 0;
+}
+
+// For each of `count` rows i and each vector of columns t:  finish(i, t, start(i, t) + sum_k weight(i, k) tile(k, t)).
+// With `Squares`, it returns the sum of the squares of those values.
+template <bool Squares = false, class Real, class Weight, class Start, class Finish>
+inline Real mix_rows(Weight weight, int64_t count, const Real* tile, int64_t depth, int64_t columns,
+                     Upcoming<Real>& upcoming, Start start, Finish finish) {
+  Real squares = 0;
+  for_blocks<kRegisters == 32 ? 6 : 4>(count, [&](int64_t first, auto size) {
+    squares += mix_block<decltype(size)::value, Squares>(first, weight, tile, depth, columns, upcoming, start, finish);
   });
+  return squares;
+}
+
+// One sweep of `add_dots`.
+template <int Left, int Right, class Real>
+[[gnu::noinline]] void dot_block(const Real* left, const Real* right, int64_t columns, Upcoming<Real>& upcoming,
+                                 Real* dots, int64_t stride) {
+  const Prefetcher<Real, kRegisters == 32 ? 3 : 1> prefetcher(upcoming);
+  Vector<Real> sums[Left][Right];
+  MODALFW_UNROLL for (int i = 0; i < Left; ++i)
+    MODALFW_UNROLL for (int j = 0; j < Right; ++j) sums[i][j] = load(dots + (i * stride + j) * kLanes<Real>);
+#pragma GCC unroll 2
+  for (int64_t t = 0; t < columns; t += kLanes<Real>) {
+    prefetcher.template ask<kLanes<Real>>(t);
+    Vector<Real> row[Left];
+    MODALFW_UNROLL for (int i = 0; i < Left; ++i) row[i] = in_register(load(left + i * kTile<Real> + t));
+    MODALFW_UNROLL for (int j = 0; j < Right; ++j) {
+      const Vector<Real> other = in_register(load(right + j * kTile<Real> + t));
+      MODALFW_UNROLL for (int i = 0; i < Left; ++i) sums[i][j] += other * row[i];
+    }
+  }
+  MODALFW_UNROLL for (int i = 0; i < Left; ++i)
+    MODALFW_UNROLL for (int j = 0; j < Right; ++j) store(dots + (i * stride + j) * kLanes<Real>, sums[i][j]);
 }
 
 // Adds the products of each row i of `left` with each row j of `right` to the vector i * right_count + j of `dots`.
 // The caller sums the lanes once, after its last tile. `Lower` skips most of what lies above the diagonal.
 template <bool Lower, class Real>
 inline void add_dots(const Real* left, int64_t left_count, const Real* right, int64_t right_count, int64_t columns,
-                     Prefetcher& prefetcher, Real* dots) {
-  for_blocks<kRegisters == 32 ? 6 : 4>(left_count, [&](int64_t first_i, auto size_i) {
+                     Upcoming<Real>& upcoming, Real* dots) {
+  for_blocks<kRegisters == 32 ? 6 : 3>(left_count, [&](int64_t i, auto size_i) {
     constexpr int kLeft = decltype(size_i)::value;
-    for_blocks<kRegisters == 32 ? 4 : 3>(Lower ? first_i + kLeft : right_count, [&](int64_t first_j, auto size_j) {
-      constexpr int kRight = decltype(size_j)::value;
-      auto dot = [&](int i, int j) { return dots + ((first_i + i) * right_count + first_j + j) * kLanes<Real>; };
-      Prefetcher ahead = prefetcher;
-      Vector<Real> sums[kLeft][kRight];
-      MODALFW_UNROLL for (int i = 0; i < kLeft; ++i)
-        MODALFW_UNROLL for (int j = 0; j < kRight; ++j) sums[i][j] = load(dot(i, j));
-      for (int64_t t = 0; t < columns; t += kLanes<Real>) {
-        ahead.step();
-        Vector<Real> row[kRight];
-        MODALFW_UNROLL for (int j = 0; j < kRight; ++j) row[j] = load(right + (first_j + j) * kTile<Real> + t);
-        MODALFW_UNROLL for (int i = 0; i < kLeft; ++i) {
-          const Vector<Real> other = load(left + (first_i + i) * kTile<Real> + t);
-          MODALFW_UNROLL for (int j = 0; j < kRight; ++j) sums[i][j] += other * row[j];
-        }
-      }
-      MODALFW_UNROLL for (int i = 0; i < kLeft; ++i)
-        MODALFW_UNROLL for (int j = 0; j < kRight; ++j) store(dot(i, j), sums[i][j]);
-      prefetcher = ahead;
+    for_blocks<4>(Lower ? i + kLeft : right_count, [&](int64_t j, auto size_j) {
+      dot_block<kLeft, decltype(size_j)::value>(left + i * kTile<Real>, right + j * kTile<Real>, columns, upcoming,
+                                                dots + (i * right_count + j) * kLanes<Real>, right_count);
     });
   });
 }

@@ -20,11 +20,10 @@ __device__ __forceinline__ Real warp_sum(Real value) {
   return value;
 }
 
-// The sum over the block, in every thread.
+// The sum over the block, in every thread. Between two calls there must be a barrier.
 __device__ inline double block_sum(double value) {
   __shared__ double of_warp[kWarps];
   value = warp_sum(value);
-  __syncthreads();
   if (threadIdx.x % kWarp == 0) of_warp[threadIdx.x / kWarp] = value;
   __syncthreads();
   value = 0;

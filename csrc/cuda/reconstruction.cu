@@ -203,7 +203,7 @@ struct Worker {
   }
 
   __device__ __forceinline__ void write_response_gradient() const {
-    const float factor = float(2 * problem.weight(record));
+    const float factor = float(problem.gradient_factor(record));
     const int64_t length = problem.time.size;
     const int rows = clamp_count(problem.modes.size - first_mode, Held), width = clamp_count(length - column, kColumns);
     float* to = static_cast<float*>(problem.response_gradient) + (record * problem.modes.size + first_mode) * length;
@@ -259,10 +259,26 @@ __global__ void __launch_bounds__(kThreads) join_tiles(Reconstruction problem, W
 #pragma unroll 8
     for (int64_t tile = 0; tile < tiles; ++tile) sum += parts[tile * entries];
   }
-  static_cast<float*>(problem.shape_gradient)[index] = float(2 * problem.weight(record) * sum);
+  static_cast<float*>(problem.shape_gradient)[index] = float(problem.gradient_factor(record) * sum);
+}
+
+__global__ void __launch_bounds__(kThreads)
+    rescale_values(float* values, int64_t count, const float* upstream, float assumed) {
+  if (*upstream == assumed) return;
+  const float ratio = *upstream / assumed;
+  const int64_t thread = int64_t(blockIdx.x) * kThreads + threadIdx.x, whole = count / kColumns;
+  for (int64_t index = thread; index < whole; index += int64_t(gridDim.x) * kThreads) {
+    Four<float> four = reinterpret_cast<const Four<float>*>(values)[index];
+#pragma unroll
+    for (int k = 0; k < kColumns; ++k) four.at[k] *= ratio;
+    reinterpret_cast<Four<float>*>(values)[index] = four;
+  }
+  if (thread < count % kColumns) values[whole * kColumns + thread] *= ratio;
 }
 
 }  // namespace
+
+int version() { return CUDART_VERSION; }
 
 int64_t reconstruction_workspace(int64_t records, int64_t nodes, int64_t modes, int64_t length) {
   return records * ceil_div(length, kBlockColumns) * (sizeof(double) + nodes * modes * sizeof(float));
@@ -283,6 +299,12 @@ void reconstruction(const Reconstruction& problem, void* memory, Queue queue) {
   });
   const int64_t entries = problem.shape_gradient ? problem.records * problem.nodes.size * modes : 0;
   launch(join_tiles, 1 + ceil_div(entries, kThreads), kThreads, queue, problem, workspace);
+}
+
+void rescale(float* gradient, int64_t count, const float* upstream, float assumed, Queue queue) {
+  constexpr int64_t kMostBlocks = 2048;  // derived: about what an H100 runs at once
+  if (const int64_t blocks = clamp_count(ceil_div(count, kBlockColumns), kMostBlocks))
+    launch(rescale_values, blocks, kThreads, queue, gradient, count, upstream, assumed);
 }
 
 }  // namespace modalfw::cuda

@@ -11,9 +11,14 @@ def sum_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if torch.float64 in [tensor.dtype for tensor in tensors] else torch.float32
 
 
+def on_cuda(values: Tensor) -> bool:
+    """Whether the CUDA kernels take this tensor, and not the CPU's."""
+    return values.is_cuda
+
+
 def readable(values: Tensor, dtype: torch.dtype) -> Tensor:
     """`values` with adjacent columns, copied only if need be. CUDA kernels read any dtype, CPU kernels only `dtype`."""
-    if values.is_cpu and values.dtype != dtype:
+    if values.dtype != dtype and not on_cuda(values):
         values = values.to(dtype)
     return values if values.stride(2) == 1 else values.contiguous()
 

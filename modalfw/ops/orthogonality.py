@@ -7,9 +7,9 @@ from torch import Tensor
 
 from modalfw import _native
 from modalfw.ops import plain
-from modalfw.ops.buffers import as_axis, as_input, queue, readable, sum_dtype, workspace
+from modalfw.ops.buffers import as_axis, as_input, on_cuda, queue, readable, sum_dtype, workspace
 from modalfw.ops.checks import check_batch, checked_counts
-from modalfw.ops.registration import Operator, has_kernel
+from modalfw.ops.registration import has_kernel, is_eager, register
 
 
 def orthogonality_loss(
@@ -24,7 +24,7 @@ def orthogonality_loss(
     counts = checked_counts("mode_counts", mode_counts, responses, 1), checked_counts("lengths", lengths, responses, 2)
     if not has_kernel(responses):
         return plain.orthogonality(responses, *counts)
-    return _orthogonality(responses, *counts)[0]
+    return (FusedOrthogonality.apply if is_eager(responses, *counts) else _orthogonality)(responses, *counts)[0]
 
 
 def _describe(responses: Tensor, mode_counts: Tensor | None, lengths: Tensor | None) -> tuple[Any, Any, Any, Any]:
@@ -43,7 +43,7 @@ def _kernel(responses: Tensor, mode_counts: Tensor | None, lengths: Tensor | Non
         return loss.zero_(), mixing.zero_()
     responses = readable(responses, loss.dtype)
     problem = _describe(responses, mode_counts, lengths), loss.data_ptr(), mixing.data_ptr()
-    if responses.is_cuda:
+    if on_cuda(responses):
         scratch = workspace(_native.cuda_orthogonality_workspace(*responses.shape), responses)
         _native.cuda_orthogonality(problem, scratch.data_ptr(), queue(responses))
     else:
@@ -52,7 +52,7 @@ def _kernel(responses: Tensor, mode_counts: Tensor | None, lengths: Tensor | Non
 
 
 def _allocate_gradient(upstream: Tensor, mixing: Tensor, responses: Tensor, *counts: Tensor | None) -> Tensor:
-    return responses.new_empty(responses.shape, dtype=mixing.dtype if responses.is_cpu else None)
+    return responses.new_empty(responses.shape, dtype=None if on_cuda(responses) else mixing.dtype)
 
 
 def _gradient_kernel(
@@ -63,7 +63,7 @@ def _gradient_kernel(
         return gradient
     responses = readable(responses, mixing.dtype)
     problem = _describe(responses, mode_counts, lengths), mixing.data_ptr(), upstream.data_ptr(), gradient.data_ptr()
-    if responses.is_cuda:
+    if on_cuda(responses):
         _native.cuda_orthogonality_backward(problem, queue(responses))
     else:
         _native.orthogonality_backward(problem, torch.get_num_threads())
@@ -82,10 +82,26 @@ def _backward(ctx: Any, upstream: Tensor | None, _: None) -> tuple[Tensor | None
     mixing, *inputs = ctx.saved_tensors
     if torch.is_grad_enabled():
         return *plain.gradients(plain.orthogonality, inputs, 1, upstream), None, None
-    return _gradient(upstream, mixing, *inputs), None, None
+    return (
+        (_gradient_kernel if is_eager(upstream, mixing, *inputs) else _gradient)(upstream, mixing, *inputs),
+        None,
+        None,
+    )
 
 
-_orthogonality = Operator(
+class FusedOrthogonality(torch.autograd.Function):
+    """The registered op, less the dispatcher."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        output = _kernel(*inputs)
+        _remember(ctx, inputs, output)
+        return output
+
+    backward: Any = staticmethod(_backward)
+
+
+_orthogonality = register(
     "orthogonality",
     "(Tensor responses, Tensor? mode_counts, Tensor? lengths) -> (Tensor loss, Tensor mixing)",
     _kernel,
@@ -93,7 +109,7 @@ _orthogonality = Operator(
     _remember,
     _backward,
 )
-_gradient = Operator(
+_gradient = register(
     "orthogonality_backward",
     "(Tensor upstream, Tensor mixing, Tensor responses, Tensor? mode_counts, Tensor? lengths) -> Tensor",
     _gradient_kernel,

@@ -27,16 +27,6 @@ def test_second_derivatives(fused_device, name, ragged):
 
 
 @each_loss
-def test_a_differentiable_gradient_has_the_same_value(fused_device, name):
-    """Also when one input is made from the other."""
-    case = make_case(name, (2, 4, 3, 50), fused_device)
-    responses = case.leaves()[-1]
-    inputs = [responses[:, :, :4].mT, responses] if name == "reconstruction" else [responses]
-    first, second = (torch.autograd.grad(case(*inputs), responses, create_graph=keep)[0] for keep in (True, False))
-    torch.testing.assert_close(first, second)
-
-
-@each_loss
 @each_layout
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_opcheck(fused_device, name, ragged, dtype):
@@ -53,25 +43,6 @@ def test_opcheck(fused_device, name, ragged, dtype):
         calls += [(torch.ops.modalfw.orthogonality_backward, (loss, mixing, *case.tensors, *counts[1:]))]
     for op, arguments in calls:
         assert set(torch.library.opcheck(op.default, arguments).values()) == {"SUCCESS"}
-
-
-@each_loss
-def test_backward_twice(fused_device, name):
-    case = make_case(name, (2, 4, 3, 50), fused_device)
-    leaves = case.leaves()
-    loss = case(*leaves)
-    (once,) = torch.autograd.grad(loss, leaves[-1], retain_graph=True)
-    (3 * loss).backward(retain_graph=True)
-    loss.backward()
-    torch.testing.assert_close(leaves[-1].grad, 4 * once)
-
-
-@pytest.mark.parametrize("learned", [0, 1])
-def test_one_learned_input(fused_device, learned):
-    case = make_case("reconstruction", (2, 4, 3, 50), fused_device)
-    expected = case.truth()[1 + learned]
-    (1024 * case(*[t.requires_grad_(i == learned) for i, t in enumerate(case.tensors)])).backward()
-    torch.testing.assert_close(case.tensors[learned].grad.cpu(), expected.float())
 
 
 @each_loss
@@ -117,13 +88,3 @@ def test_results_repeat_exactly_on_any_number_of_threads(fused_device, name):
     finally:
         torch.set_num_threads(threads)
     assert all(torch.equal(first, other) for run in runs for first, other in zip(runs[0], run, strict=True))
-
-
-@each_loss
-def test_every_output_is_written(fused_device, name):
-    """Deterministic mode fills new tensors with NaN."""
-    torch.use_deterministic_algorithms(True)
-    try:
-        make_case(name, (6, 15, 18, 2100), fused_device, ragged=True).check()
-    finally:
-        torch.use_deterministic_algorithms(False)

@@ -1,6 +1,7 @@
 """Bad arguments, the switch, and how the extension loads."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -32,6 +33,7 @@ def python(code, **environment):
         ({"mode_counts": torch.tensor([1])}, "one entry for each of 2 records"),
         ({"node_counts": torch.tensor([4, 5])}, r"node_counts\[1\] is 5"),
         ({"node_counts": torch.tensor([-1, 4])}, r"node_counts\[0\] is -1"),
+        ({"upstream": 0}, "upstream must be a finite number other than 0"),
     ],
 )
 def test_bad_arguments_are_named(change, message):
@@ -96,3 +98,25 @@ if sys.platform == "linux":
         MODALFW_KERNELS="off",
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.skipif(not (_native.has_cuda and shutil.which("cc")), reason="needs the CUDA kernels and a C compiler")
+@pytest.mark.parametrize("versions_behind", [0, 1])
+def test_an_old_driver_is_named_once_and_plain_torch_takes_over(tmp_path, versions_behind):
+    supported = (_native.cuda_version() // 1000 - versions_behind) * 1000
+    (tmp_path / "driver.c").write_text(f"int cuDriverGetVersion(int* version) {{ *version = {supported}; return 0; }}")
+    subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"], cwd=tmp_path, check=True)
+    done = python(
+        """
+from modalfw import ops
+for _ in range(2):
+    with ops.use_kernels("all"):
+        print(ops.switch.is_fused("cuda"), ops.switch.is_fused("cpu"), ops.build_info())
+""",
+        LD_LIBRARY_PATH=str(tmp_path),
+        MODALFW_KERNELS="all",
+        PYTHONWARNINGS="always",
+    )
+    assert done.stdout.count("False True" if versions_behind else "True True") == 2
+    assert done.stderr.count("needs NVIDIA driver") == versions_behind
+    assert ("unusable" in done.stdout) == bool(versions_behind)
