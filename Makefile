@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS := .venv-peers
 
-.PHONY: install demo test lint benchmark packages
+.PHONY: install demo test test-cuda-on-cpu lint benchmark packages
 
 install: $(INSTALLED)
 
@@ -11,7 +11,11 @@ demo: install
 	$(BIN)/modalfw demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+# Runs the CUDA kernels under an emulator. It needs CUDA's headers, and no GPU.
+test-cuda-on-cpu: install
+	$(MAKE) --jobs=2 --output-sync --file=tests/ops/cuda_on_cpu/Makefile PYTHON=$(BIN)/python
 
 lint: install
 	$(BIN)/ruff check .
@@ -23,9 +27,12 @@ lint: install
 benchmark: install $(PEERS)/.installed
 	@$(BIN)/python -m benchmarks.yardstick --peers-python $(PEERS)/bin/python $(OPTIONS)
 
-# Builds the last commit, and runs each form of it outside the checkout. PYTHONS may name several interpreters.
+# Builds the last commit, and runs each form of it outside the checkout: see docs/installing.md.
+# PYTHONS may name several interpreters. WINDOWS_PYTHON is the folder of a Python for Windows.
 packages:
 	$(PYTHON) scripts/check_packages.py $(PYTHONS)
+	$(PYTHON) scripts/check_lowest.py
+	$(PYTHON) scripts/check_windows.py $(if $(WINDOWS_PYTHON),--windows-python "$(WINDOWS_PYTHON)")
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
