@@ -2,20 +2,19 @@
 
 python scripts/check_packages.py python3.11 python3.13 --work /tmp/modalfw-packages
 
-Each Python gets one environment, with no extras and so no DGL. With --work, the environments are kept for the next run.
+Each Python gets one environment, with no extras and so no DGL.
 """
 
-import argparse
 import os
 import shutil
-import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-ROOT = Path(__file__).resolve().parents[1]
+from environments import ROOT, environment, last_commit, parser_for, pip_install, run
+
+PINNED = ("--constraint", ROOT / "constraints.txt")
 VERIFY = """
 import importlib.resources, importlib.util, pathlib, sys
 import modalfw, modalfw._native, modalfw_plugins
@@ -37,66 +36,36 @@ assert modalfw.identify(modalfw.read("deck.csv", fs=record.fs), model="model").m
 """
 
 
-def run(*command: object, cwd: Path) -> str:
-    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    ran = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
-    if ran.returncode:
-        sys.exit(f"{ran.stdout}{ran.stderr}\nFailed: {' '.join(map(str, command))[:200]}")
-    return ran.stdout
-
-
-def pip_install(programs: Path, *arguments: object) -> None:
-    constraints = ROOT / "constraints.txt"
-    run(programs / "python", "-m", "pip", "install", "--no-compile", "-c", constraints, *arguments, cwd=programs)
-
-
-def environment(python: str, work: Path) -> Path:
-    """The `bin` folder of an environment with the pinned torch, which goes first so that no other is chosen."""
-    version = run(python, "-c", "import sys; print(*sys.version_info[:2], sep='.')", cwd=work).strip()
-    programs = work / version / "bin"
-    if not programs.exists():
-        run(python, "-m", "venv", programs.parent, cwd=work)
-    pip_install(programs, "torch", "build")
-    return programs
-
-
-def check(programs: Path, package: object) -> None:
-    run(programs / "python", "-m", "pip", "uninstall", "--yes", "modalfw", cwd=programs)
-    pip_install(programs, package)
+def check(python: Path, package: object) -> None:
+    run(python, "-m", "pip", "uninstall", "--yes", "modalfw", cwd=python.parent)
+    pip_install(python, *PINNED, package)
     with TemporaryDirectory() as name:
         for line in (
             "simulate --out in --count 3 --structure truss --load white --sensors 10 --fs 50 --duration 400",
             "identify in --out out --report --export uff",
             "fit in --out model --epochs 1",
         ):
-            run(programs / "modalfw", *line.split(), cwd=Path(name))
-        run(programs / "python", "-c", VERIFY, cwd=Path(name))
+            run(python.with_name("modalfw"), *line.split(), cwd=Path(name))
+        run(python, "-c", VERIFY, cwd=Path(name))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("pythons", nargs="*", default=[sys.executable], metavar="PYTHON")
-    parser.add_argument("--work", type=Path, metavar="DIR")
     arguments = parser.parse_args()
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory()))
-        work = (arguments.work or scratch).resolve()
-        work.mkdir(parents=True, exist_ok=True)
-        source = scratch / "source"
-        run("git", "clone", "--quiet", ROOT, source, cwd=scratch)
-        print("Commit", run("git", "rev-parse", "--short", "HEAD", cwd=source).strip(), flush=True)
-        for python in arguments.pythons:
-            programs = environment(os.path.abspath(shutil.which(python) or python), work)  # noqa: PTH100 (keeps links)
-            built = scratch / f"dist-{programs.parent.name}"
-            run(programs / "python", "-m", "build", "--outdir", built, source, cwd=scratch)
+    with last_commit(arguments.work) as (source, work):
+        for name in arguments.pythons:
+            base = os.path.abspath(shutil.which(name) or name)  # noqa: PTH100 (keeps links)
+            version = run(base, "-c", "import sys; print(*sys.version_info[:2], sep='.')", cwd=work).strip()
+            python, built = environment(base, work / version), source.with_name(f"dist-{version}")
+            pip_install(python, *PINNED, "torch", "build")  # first, so that no other torch is chosen
+            run(python, "-m", "build", "--outdir", built, source, cwd=work)
             wheel, sdist = next(built.glob("*.whl")), next(built.glob("*.tar.gz"))
             for kind, package in {"wheel": wheel, "sdist": sdist, "git": f"git+{source.as_uri()}"}.items():
                 began = time.monotonic()
-                check(programs, package)
+                check(python, package)
                 size = f", {package.stat().st_size / 2**20:.1f} MB" if isinstance(package, Path) else ""
-                print(
-                    f"Python {programs.parent.name}, {kind}{size}: ok in {time.monotonic() - began:.0f} s", flush=True
-                )
+                print(f"Python {version}, {kind}{size}: ok in {time.monotonic() - began:.0f} s", flush=True)
 
 
 if __name__ == "__main__":
