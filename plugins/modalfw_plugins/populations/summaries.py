@@ -21,7 +21,7 @@ class Summary(NamedTuple):
 
 def sample(members: list[Item], count: int = MOST) -> list[Item]:
     """Evenly through the list, which may be a year's records in order."""
-    return [members[index] for index in np.unique(np.linspace(0, len(members) - 1, count).astype(int))]
+    return [members[index] for index in np.linspace(0, len(members) - 1, min(count, len(members))).round().astype(int)]
 
 
 def unusual_limit(scores: list[float], least: float) -> float:

@@ -22,6 +22,8 @@ _EXPLAINED, _OVERLAP = 0.6, 2.0  # a shape's share in the span of the modes with
 # Chosen.
 _LOOSE_FREQUENCY, _LOOSE_SHAPE, _UNLIKE, _FURTHEST = 0.004, 0.02, 0.3, 0.25  # for pairing the record's own modes
 _CHANCE = 4  # a shape's squared error may be this many times the usual
+_MOVED = 2.5  # standard deviations
+_COLOUR = 0.04  # of a half-width: how far an unknown colour of the load may move a peak
 _OWN_EVIDENCE = 60.0  # nats, for a precise mode
 _LEAST_DAMPING_SPREAD, _ODD_DAMPING = 0.36, 0.01  # the prior leaves this much room, and this chance of anything at all
 _VAGUE = 0.05  # a mode whose shape is known no better could be mistaken for a neighbour, so it is not listened for
@@ -53,7 +55,6 @@ def revise(
     if known:
         centre, paired, mismatch = 0.0, known, 0 * mismatch
     expected = expected._replace(log_frequency=expected.log_frequency + centre)
-    count, sensors = expected.shapes.shape
     # A shaken base colours the response, and a load that comes and goes suits the estimator's likelihood better.
     steady = independent_share(signals) > _STEADY
     precise = [
@@ -68,24 +69,28 @@ def revise(
             and (precise[index] or (not modes[index].doubts and table.frequency_std[index] < expected.scatter[row] / 2))
         )
     }
-    audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
-    audible &= expected.mismatch < _VAGUE
-    wanted = np.setdiff1d(np.flatnonzero(audible), list(kept))
-    evidence = np.zeros((count, len(GRID)))
-    heard = Heard(np.zeros((count, len(DAMPINGS))), expected.log_height.copy(), *np.zeros((2, count, sensors)))
-    for row, index in kept.items():
-        shift = np.clip(table.log_frequency[index] - expected.log_frequency[row], GRID[0], GRID[-1])
-        evidence[row] = _OWN_EVIDENCE - ((GRID - shift) / max(table.frequency_std[index], STEP)) ** 2 / 2
-        _hear_own(heard, row, modes[index], table.shape_stds[index], expected)
-    if listening := len(wanted) and Listening(signals, _with_own(expected, kept, modes, heard), wanted):
-        evidence[wanted] = listening.evidence @ refinement(2 * REACH + 1)
-    shifts = Shifts(evidence, expected.scatter, -centre, shift_spread)
-    if listening:
-        for whole, part in zip(heard, listening.at(shifts.means[wanted]), strict=True):
-            whole[wanted] = part
+    # A line of the load can pass for a mode that has moved. The estimator's mode then stands, if it is the nearer.
+    for _ in range(2):
+        wanted, shifts, heard = _listened(signals, modes, table, expected, kept, (-centre, shift_spread))
+        moves, room = np.abs(shifts.means - shifts.common), _MOVED * np.hypot(expected.scatter, shifts.stds)
+        nearer = {
+            row: index
+            for row, index in paired.items()
+            if row not in kept
+            and not modes[index].doubts
+            and moves[row] > room[row]
+            and abs(table.log_frequency[index] - expected.log_frequency[row] - shifts.common) < moves[row] / 2
+        }
+        if not nearer:
+            break
+        kept |= nearer
 
     found = {row: modes[index] for row, index in kept.items()}
-    new = {row: _estimate(row, expected, shifts, heard) for row in wanted.tolist() if shifts.presence[row] > _SEEN}
+    new = {
+        row: _estimate(row, expected, shifts, heard)
+        for row in wanted.tolist()
+        if shifts.presence[row] > _SEEN and row not in kept
+    }
     new = {
         row: mode
         for row, mode in new.items()
@@ -125,6 +130,34 @@ def _paired(table: ModeTable, expected: Expectation) -> tuple[float, dict[int, i
     allowed = (shapes.mismatch < _UNLIKE) & (np.abs(gaps) < _FURTHEST)
     pairs = best_pairs(allowed * (frequency_evidence(gaps - centre, spread) + by_shape + 1))
     return centre, {row: index for index, row in pairs}, shapes.mismatch
+
+
+def _listened(
+    signals: Signals,
+    modes: Sequence[Mode],
+    table: ModeTable,
+    expected: Expectation,
+    kept: dict[int, int],
+    usual_shift: tuple[float, float],
+) -> tuple[np.ndarray, Shifts, Heard]:
+    """The rows that were listened for, and what is known of all rows."""
+    count, sensors = expected.shapes.shape
+    audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
+    audible &= expected.mismatch < _VAGUE
+    wanted = np.setdiff1d(np.flatnonzero(audible), list(kept))
+    evidence = np.zeros((count, len(GRID)))
+    heard = Heard(np.zeros((count, len(DAMPINGS))), expected.log_height.copy(), *np.zeros((2, count, sensors)))
+    for row, index in kept.items():
+        shift = np.clip(table.log_frequency[index] - expected.log_frequency[row], GRID[0], GRID[-1])
+        evidence[row] = _OWN_EVIDENCE - ((GRID - shift) / max(table.frequency_std[index], STEP)) ** 2 / 2
+        _hear_own(heard, row, modes[index], table.shape_stds[index], expected)
+    if listening := len(wanted) and Listening(signals, _with_own(expected, kept, modes, heard), wanted):
+        evidence[wanted] = listening.evidence @ refinement(2 * REACH + 1)
+    shifts = Shifts(evidence, expected.scatter, *usual_shift)
+    if listening:
+        for whole, part in zip(heard, listening.at(shifts.means[wanted]), strict=True):
+            whole[wanted] = part
+    return wanted, shifts, heard
 
 
 def _with_own(expected: Expectation, kept: dict[int, int], modes: Sequence[Mode], heard: Heard) -> Expectation:
@@ -167,7 +200,7 @@ def _estimate(row: int, expected: Expectation, shifts: Shifts, heard: Heard) -> 
     mean = weights @ DAMPING_GRID / weights.sum()
     variance = weights @ (DAMPING_GRID - mean) ** 2 / weights.sum()
     # The estimate is a share of the record's and the rest of the population's, and has the errors of both.
-    lean = min(variance / room**2, 0.7)
+    lean = min(variance / room**2, 0.9)
     damping_error = np.sqrt((1 - lean) * variance + (lean * expected.damping_spread[row]) ** 2)
     damping = np.exp(expected.log_damping[row] + mean)
 
@@ -181,7 +214,7 @@ def _estimate(row: int, expected: Expectation, shifts: Shifts, heard: Heard) -> 
         float(frequency),
         float(damping),
         shape,
-        frequency_std_hz=float(frequency * shifts.stds[row]),
+        frequency_std_hz=float(frequency * np.hypot(shifts.stds[row], _COLOUR * damping)),
         damping_std=float(damping * damping_error),
         sensor_shape_std=np.sqrt(share * noise) / np.abs(shape).max(),
         signal_to_noise_db=float(heard.log_height[row] * 10 / np.log(10)),
