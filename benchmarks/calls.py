@@ -54,6 +54,10 @@ COMMANDS = (
     "track series --out tracked --baseline 3",
     "track one.npz --out windows --window {window_s} --baseline 3",
     "fit series --out model --epochs 2",
+    "fit series --out population",
+    "identify one.npz --out together --model population",
+    "compare out/one.json many/1.json --out compared",
+    "place one.npz --sensors {sensors} --out placed",
     "profile one.npz",
 )
 
@@ -78,6 +82,7 @@ def calls(record: modalfw.Record, size: dict) -> Iterator[tuple[str, Callable[[]
     window_s = record.duration_s / SERIES
     chunks = np.array_split(record.acceleration, round(record.duration_s))
     tracked = modalfw.track(series, baseline=3)
+    informed = modalfw.Engine(model=modalfw.training.fit(map(modalfw.read, series), "learnt").folder)
     banded = modalfw.identify(record, band=(1.1 * result.modes[0].frequency_hz, record.fs))
     target = torch.tensor(record.acceleration.T[None].copy())
     shapes, responses = torch.ones(1, target.shape[1], 5, requires_grad=True), target[:, :5].clone().requires_grad_()
@@ -110,6 +115,9 @@ def calls(record: modalfw.Record, size: dict) -> Iterator[tuple[str, Callable[[]
         "Result.accept": lambda: banded.accept(result.modes[0].frequency_hz),
         "merge, 2 setups": lambda: modalfw.merge(setups),
         f"track, {SERIES} records": lambda: modalfw.track(series, baseline=3).alerts,
+        "compare": lambda: modalfw.compare(result, banded),
+        "place": lambda: modalfw.place(record, size["sensors"]),
+        "Engine.identify, with a population": lambda: informed.identify(record),
         "Tracking.report": lambda: tracked.report("trends.html"),
         "Stream, in chunks of 1 s": lambda: list(modalfw.Stream(record.fs, window_s, engine=engine).results(chunks)),
         "ops.reconstruction_loss": lambda: modalfw.ops.reconstruction_loss(shapes, responses, target).backward(),
