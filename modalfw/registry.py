@@ -159,7 +159,7 @@ class Registry:
     def _started(self, offer: Offer, setup: "Setup") -> Any:
         try:
             factory = pkgutil.resolve_name(offer.factory) if isinstance(offer.factory, str) else offer.factory
-            if isinstance(factory, type) and not inspect.signature(factory).parameters:
+            if isinstance(factory, type) and _takes_nothing(factory):
                 return factory()
             return factory(replace(setup, name=offer.name, registry=self))
         except ModalError:
@@ -255,3 +255,8 @@ def _factories(plugin: object) -> list[tuple[str, str, "Factory"]]:
                 raise PluginError(f"{hook} must return a mapping from names to factories")
             found += [(kind, name, _as_factory(kind, factory)) for name, factory in answer.items()]
     return found
+
+
+@cache
+def _takes_nothing(factory: type) -> bool:
+    return not inspect.signature(factory).parameters

@@ -1,5 +1,6 @@
 """A mode of vibration, a rejected candidate, and measures on shapes."""
 
+import cmath
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -69,7 +70,7 @@ class Mode:
     @property
     def phase_collinearity(self) -> float:
         """1 when all sensors move in phase or in opposition, 0 when their phases are scattered."""
-        return float(collinearity(np.nan_to_num(self.complex_shape)))
+        return float(collinearity(self.complex_shape[~np.isnan(self.complex_shape)]))
 
     def __repr__(self) -> str:
         return f"<Mode {self.frequency_hz:.5g} Hz, {100 * self.damping_ratio:.3g} % damping>"
@@ -101,6 +102,9 @@ def range_text(low_hz: float, high_hz: float, low_damping: float, high_damping: 
 
 def aligned(shape: np.ndarray) -> np.ndarray:
     """Complex shapes [..., S], turned to have the largest real part and scaled so that this part peaks at +1."""
+    if shape.ndim == 1 and shape.dtype == complex and not cmath.isnan(square := shape.dot(shape)):
+        turned = shape * cmath.exp(-0.5j * cmath.phase(square))  # the usual call, in a third of the time
+        return (turned.view(float) / (turned.real[np.abs(turned.real).argmax()] or 1)).view(complex)
     known = np.where(np.isnan(shape), 0, shape)
     turn = np.exp(-0.5j * np.angle((known * known).sum(-1, keepdims=True)))
     turned = shape * turn

@@ -1,6 +1,7 @@
 """The parts of a result as plain JSON types, and back. `result.schema.json` describes the form."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from importlib.resources import files
@@ -114,6 +115,8 @@ def _plain(values: Any) -> Any:
     """Numbers or nested lists of them, with None for what is absent or not finite."""
     if values is None:
         return None
+    if isinstance(values, float):
+        return float(values) if math.isfinite(values) else None
     array = np.asarray(values, float)
     finite = np.isfinite(array)
     return array.tolist() if finite.all() else np.where(finite, array.astype(object), np.array(None)).tolist()

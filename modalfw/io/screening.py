@@ -1,6 +1,8 @@
 """A last look at a record's channels, whichever reader gave them."""
 
+import math
 import re
+import statistics
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from modalfw.base.arrays import read_only
 from modalfw.base.errors import InputError
 from modalfw.data.record import Record
-from modalfw.tables.choice import is_slow, listed, magnitudes, roughness, set_aside
+from modalfw.tables.choice import listed, magnitudes, set_aside, slowness
 from modalfw.tables.clocks import counts_on
 from modalfw.tables.labels import Label
 
@@ -86,6 +88,6 @@ def _only_vibration(record: Record) -> Record:
 
 def _slow(columns: list[np.ndarray]) -> list[int]:
     """Those that drift, or are far smoother than most."""
-    steps = np.array([roughness(column) for column in columns])
-    usual = 0.0 if np.isnan(steps).all() else np.nanmedian(steps)
-    return [index for index, column in enumerate(columns) if steps[index] < usual / 10 or is_slow(column)]
+    slow, steps = zip(*map(slowness, columns), strict=True)
+    usual = statistics.median([step for step in steps if not math.isnan(step)] or [0.0])
+    return [index for index, step in enumerate(steps) if step < usual / 10 or slow[index]]

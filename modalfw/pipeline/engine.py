@@ -16,6 +16,7 @@ import numpy as np
 
 from modalfw import __version__
 from modalfw.base.errors import InputError, describe
+from modalfw.base.memory import reuse_freed_memory
 from modalfw.base.options import Inquiry
 from modalfw.data.geometry import AXES, Geometry
 from modalfw.data.mode import Mode
@@ -76,6 +77,7 @@ class Engine:
         registry: Registry | None = None,
         lazy: bool = False,
     ) -> None:
+        reuse_freed_memory()
         self.registry = registry or installed_plugins()
         trained, trained_options = load_choices(None if model is None else Path(model))
         given = dict(zip(DEFAULTS, (cleaner, imputer, decomposer, estimator, shape_encoder), strict=True))

@@ -124,17 +124,23 @@ def no_vibration(others: Sequence[str]) -> InputError:
 
 def is_slow(column: Any) -> bool:
     """Whether the values mostly drift, or are held between rare readings, as a temperature is."""
+    return slowness(column)[0]
+
+
+def slowness(column: Any) -> tuple[bool, float]:
+    """`is_slow`; and the size of a step to the next sample over the spread of the values, or NaN without any."""
     probes, following = _sampled(column)
     if not len(probes):
-        return False
-    means = probes[: len(probes) // _STRETCHES * _STRETCHES].reshape(_STRETCHES, -1).mean(1)
-    return bool(means.var() > 0.75 * probes.var() or np.mean(probes == following) > 0.9)
+        return False, np.nan
+    steps, spread = following - probes, _variance(probes)
+    size = len(probes) // _STRETCHES
+    drifts = _variance(probes[: size * _STRETCHES].reshape(_STRETCHES, -1).sum(1)) > 0.75 * spread * size**2
+    return bool(drifts or np.count_nonzero(steps) < 0.1 * len(steps)), float((_variance(steps) / spread) ** 0.5)
 
 
-def roughness(column: Any) -> float:
-    """The size of a step from one sample to the next, over the spread of the values. NaN if they do not vary."""
-    probes, following = _sampled(column)
-    return float((following - probes).std() / probes.std()) if len(probes) else np.nan
+def _variance(values: np.ndarray) -> np.floating:
+    centred = values - values.sum() / len(values)
+    return centred @ centred / len(values)
 
 
 @lru_cache(maxsize=1)
@@ -148,9 +154,10 @@ def _sampled(column: Any) -> tuple[np.ndarray, np.ndarray]:
     """Some values from all over a long column that varies, in order and of unit size, and the value after each."""
     values = np.asarray(column)
     pairs = values[_probed_rows(len(values))].astype(float)
-    if not np.isfinite(pairs).all():
+    if not np.isfinite(size := np.abs(pairs).max(initial=0)):
         pairs = pairs[:, np.isfinite(pairs).all(0)]
+        size = np.abs(pairs).max(initial=0)
     if pairs.shape[1] < 10 * _STRETCHES or pairs[0].min() == pairs[0].max():
         return _NONE, _NONE
-    probes, following = pairs / np.abs(pairs).max()
+    probes, following = pairs / size
     return probes, following

@@ -1,11 +1,11 @@
 """Which modes of the setups are one mode of the structure."""
 
 from collections.abc import Sequence
-from itertools import combinations, product
 
 import numpy as np
 
 from modalfw.data.pairing import ModeTable, ShapeComparison, best_pairs, common_shift, frequency_evidence
+from modalfw.studies.merging.partners import partners
 from modalfw.studies.merging.sensors import Placement
 
 _DRIFT = 0.005  # of one mode's frequency between setups, beyond the shift of them all
@@ -14,6 +14,8 @@ _LEAST_SHAPE_STD = 0.02
 _PRIOR_ODDS = 1.0  # log odds that the next setup shows a mode too
 _SAME_NUMBER = 10.0  # nats for two modes that a population takes for the same
 _FURTHEST = 0.08  # in log frequency, after the common shift
+_HUBS = 3  # among many setups, those with the most modes are compared with all that share a sensor
+_NEAREST = 3  # groups in frequency, which a group is then tried against
 
 Member = tuple[int, int]  # a setup, and a mode of it
 
@@ -25,24 +27,42 @@ def group_modes(
 
     `numbers` has each mode's number in a population, or 0.
     """
-    evidence, pairs = {}, []
-    for first, second in combinations(range(len(tables)), 2):
-        between = _evidence(tables[first], placements[first], tables[second], placements[second])
-        between += _SAME_NUMBER * ((numbers[first][:, None] == numbers[second]) & (numbers[second] > 0))
-        evidence[first, second], evidence[second, first] = between, between.T
-        best = set(best_pairs(between))
-        for row, column in np.argwhere(between > 0).tolist():
-            pairs.append(((row, column) in best, between[row, column], (first, row), (second, column)))
+    evidence: list[dict[int, np.ndarray]] = [{} for _ in tables]
+    pairs = []
 
-    members = [(setup, mode) for setup, table in enumerate(tables) for mode in range(len(table.log_frequency))]
-    groups = {member: [member] for member in members}
-    for _, _, one, other in sorted(pairs, reverse=True):
-        left, right = groups[one], groups[other]
-        if {setup for setup, _ in left} & {setup for setup, _ in right}:
-            continue
-        if sum(evidence[a, b][row, column] for (a, row), (b, column) in product(left, right)) > 0:
-            groups |= dict.fromkeys(left + right, sorted(left + right))
-    return [group for member, group in groups.items() if member == group[0]]
+    def compare(setups: set[tuple[int, int]]) -> None:
+        for first, second in setups:
+            if second not in evidence[first]:
+                between = _evidence(tables[first], placements[first], tables[second], placements[second])
+                between += _SAME_NUMBER * ((numbers[first][:, None] == numbers[second]) & (numbers[second] > 0))
+                evidence[first][second], evidence[second][first] = between, between.T
+                best = set(best_pairs(between))
+                for row, column in np.argwhere(between > 0).tolist():
+                    pairs.append(((row, column) in best, between[row, column], (first, row), (second, column)))
+
+    def grouped() -> list[list[Member]]:
+        counts = [len(table.log_frequency) for table in tables]
+        groups = {(setup, mode): {setup: mode} for setup, count in enumerate(counts) for mode in range(count)}
+        for _, _, one, other in sorted(pairs, reverse=True):
+            few, many = sorted([groups[one], groups[other]], key=len)
+            if many.keys().isdisjoint(few):
+                links = ((a, b) for a in few for b in evidence[a].keys() & many.keys())
+                if sum(evidence[a][b][few[a], many[b]] for a, b in links) > 0:
+                    many |= few
+                    groups |= dict.fromkeys(few.items(), many)
+        return [sorted(group.items()) for group in {id(group): group for group in groups.values()}.values()]
+
+    sensors = [placement.sensors for placement in placements]
+    richness = [np.full(len(own), len(table.log_frequency)) for own, table in zip(sensors, tables, strict=True)]
+    compare(partners(sensors, richness, _HUBS))
+    # A mode that the hubs lack is still in pieces. Those lie side by side in frequency.
+    groups, before = grouped(), len(pairs)
+    ordered = sorted(groups, key=lambda group: np.mean([tables[setup].log_frequency[mode] for setup, mode in group]))
+    firsts = [group[0][0] for group in ordered]
+    compare(
+        {(min(a, b), max(a, b)) for at, a in enumerate(firsts) for b in firsts[at + 1 : at + 1 + _NEAREST] if a != b}
+    )
+    return grouped() if len(pairs) > before else groups
 
 
 def _evidence(first: ModeTable, first_at: Placement, second: ModeTable, second_at: Placement) -> np.ndarray:

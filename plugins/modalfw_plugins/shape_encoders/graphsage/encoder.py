@@ -16,6 +16,7 @@ from modalfw.weights import load_network
 from modalfw_plugins.shape_encoders.graphsage.certainty import least_macs, signs_of_trouble
 from modalfw_plugins.shape_encoders.graphsage.examples import hidden_sensor_examples
 from modalfw_plugins.shape_encoders.graphsage.inputs import Readings, SensedDrawing
+from modalfw_plugins.shape_encoders.graphsage.many_sensors import MOST_SENSORS, from_some_sensors
 from modalfw_plugins.shape_encoders.graphsage.network import ShapeNetwork
 from modalfw_plugins.shape_encoders.graphsage.posterior import Posterior
 from modalfw_plugins.shape_encoders.graphsage.prediction import predict_hidden
@@ -51,6 +52,8 @@ class GraphSageEncoder:
         """The shapes [M,N,3], and the MAC [M] with the true ones that they reach in nine cases of ten."""
         if not modes:
             return imputed, np.zeros(0)
+        if len(geometry.sensor_nodes) > MOST_SENSORS:
+            return from_some_sensors(self.infer, self.imputer, geometry, modes, imputed)
         coarse = coarsened(geometry, _COARSE_JOINTS) if len(geometry.nodes) > _MOST_NODES else None
         if coarse:
             geometry, imputed = coarse.geometry, imputed[:, coarse.nodes]
