@@ -20,6 +20,7 @@ from scipy.spatial.distance import cdist
 import modalfw
 from benchmarks.yardstick import structures
 from modalfw import Engine, Geometry, Mode, mac
+from modalfw.mechanics import supports
 from modalfw.simulation import STRUCTURES, match, simulate
 from modalfw.simulation.structures.parts import lattice, lines
 
@@ -52,21 +53,17 @@ class Case(NamedTuple):
         count = min(rng.choice(SENSORS), max(3, (~drawing.fixed & axes).sum() // 2))
         return cls(kind, drawing, axes, int(count), hz[modes], shapes, NOISE * rng.standard_normal(shapes.shape))
 
-    def inferred(self, nodes: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """[M] each shape's 1 - MAC from these sensors."""
+    def errors(self, nodes: np.ndarray, directions: np.ndarray, engine: Engine = ENGINE) -> np.ndarray:
+        """[JUDGED] each shape's 1 - MAC from these sensors. The modes are numbered, in case the engine has a model."""
         geometry = replace(self.drawing, sensor_nodes=nodes, sensor_directions=directions)
-        modes = ENGINE.expand(
-            geometry,
-            tuple(
-                Mode(hz, 0.01, values, sensor_shape_std=np.full(len(nodes), NOISE / np.abs(values).max()))
-                for hz, values in zip(self.frequencies_hz, geometry.at_sensors(self.shapes + self.noise), strict=True)
-            ),
+        readings = geometry.at_sensors(self.shapes + self.noise)
+        stds = NOISE / np.abs(readings).max(1, keepdims=True) * np.ones(len(nodes))
+        modes = tuple(
+            Mode(hz, 0.01, readings[row], sensor_shape_std=stds[row], population_mode=row + 1)
+            for row, hz in enumerate(self.frequencies_hz)
         )
-        found = np.array([mode.shape.ravel() for mode in modes])
-        return 1 - mac(found, self.shapes.reshape(len(found), -1)).diagonal()
-
-    def errors(self, nodes: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return self.inferred(nodes, directions)[:JUDGED]
+        found = np.array([mode.shape.ravel() for mode in engine.expand(geometry, modes)])
+        return 1 - mac(found, self.shapes.reshape(len(found), -1)).diagonal()[:JUDGED]
 
     def planned(self, from_model: bool) -> tuple[np.ndarray, list[float]]:
         """A model has the true modes, each with a fifth of the next mixed in."""
@@ -153,7 +150,8 @@ def layouts(each: int, seed: int) -> None:
         by_logs = (np.log(errors).mean() < np.log(even).mean(2)).mean()
         ratio = np.log(errors.mean() / np.median(even.mean(2)))
         source = "the yardstick's" if case.kind in HELD_OUT else "the simulator's"
-        for group in case.kind, f"all of {source}", f"~{case.count:2} sensors", "~all":
+        drawn = "~with supports" if supports(case.drawing.fixed).any() else "~without supports"
+        for group in case.kind, f"all of {source}", f"~{case.count:2} sensors", drawn, "~all":
             rows[group].append([*beaten[0], beaten[0].mean(), by_logs, beaten[1].mean(), ratio])
         reached += [1 - error >= least for error, least in zip(errors, least_macs, strict=False)]
     sorts = " | ".join(sort.__name__ for sort in SORTS)

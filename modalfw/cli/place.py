@@ -46,9 +46,8 @@ def place(
     """Choose where the sensors go, and how long to record."""
     from modalfw.base.threads import limited_threads
     from modalfw.studies import placement
-    from modalfw.studies.placement.outcome import check_folder, direction_text
+    from modalfw.studies.placement.outcome import direction_text
 
-    check_folder(out, [path.resolve() for path in (geometry, expected) if path])
     engine = shared.start_engine({}, model=model, lazy=True)
     with limited_threads(threads or 1):
         plan = placement.place(
@@ -58,7 +57,7 @@ def place(
             directions=directions,
             nodes=nodes,
             avoid=avoid,
-            keep=keep == ["all"] or keep or False,
+            keep=keep or False,
             expected=expected,
             frequency_hz=frequency,
             damping=damping,

@@ -103,7 +103,8 @@ def test_only_allowed_nodes_are_used_and_kept_sensors_stay():
     placement = plan(beam(sensors=(2, 4, 6)), keep="ch1,ch2")
     assert nodes_of(placement)[:2] == [2, 4] and min(nodes_of(placement)[2:]) > 8
     assert [(one["name"], one["kept"]) for one in placement.sensors][1:3] == [("ch2", True), ("ch3", False)]
-    assert nodes_of(plan(beam(), keep=True)) == beam().sensor_nodes.tolist()
+    assert {one["node_name"] for one in plan(HOUSE, 3, nodes="d2-B2").sensors} == {"B2", "C2", "D2"}
+    assert nodes_of(plan(beam(), keep="All")) == nodes_of(plan(beam(), keep=True)) == beam().sensor_nodes.tolist()
 
 
 def test_a_fine_mesh_is_planned_on_the_nodes_that_are_allowed():
@@ -243,6 +244,8 @@ def test_a_models_file_is_a_drawing_or_goes_with_one(run):
     Path("shape.csv").write_text("\n".join(["node,x,y,z,Mode 1 (3 Hz) uz", *rows]))
     assert np.ptp(plan("shape.csv", 2).geometry.nodes) == 10  # from millimetres
     assert "--expected" in run("place modes.csv --sensors 3 --out plan").err
+    np.savetxt("plain.csv", np.random.default_rng(0).standard_normal((300, 2)), delimiter=",")
+    assert "is no geometry" in run("place plain.csv --sensors 3 --out plan").err and not Path("plan").exists()
 
 
 def test_only_a_plan_of_the_same_structure_is_replaced(run):

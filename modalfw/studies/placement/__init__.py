@@ -147,7 +147,8 @@ def _cautions(planned: tuple[PlannedMode, ...], asked: int | None, unsupported: 
     if asked and len(planned) < asked:
         yield f"Only {len(planned)} of the {asked} modes that were asked for can be planned for."
     if poor := (np.flatnonzero(np.array([mode.least_mac for mode in planned], float) < _SOUND_MAC) + 1).tolist():
-        yield f"The sensors may be too few for mode {str(poor)[1:-1]}: expect a least MAC under {_SOUND_MAC}."
+        which = f"mode{'s' * (len(poor) > 1)} {', '.join(map(str, poor))}"
+        yield f"The sensors may be too few for {which}: expect a least MAC under {_SOUND_MAC}."
 
 
 def _check_numbers(sensors: Any, modes: Any, frequency_hz: Any, damping: Any, precision: Any) -> None:

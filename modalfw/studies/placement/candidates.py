@@ -46,8 +46,8 @@ class Site(NamedTuple):
         joint, direction = np.nonzero((~graph.fixed[joints] @ directions.T**2 > _MOVABLE) & ~taken)
         if len(joint) < (new := count - len(graph.sensor_joints)):
             raise InputError(
-                f"The allowed nodes and directions have room for {len(joint)} new sensors, not {new}; "
-                "a direction that a support holds does not count."
+                f"The {len(joints)} allowed nodes have room for {len(joint)} new sensors in the allowed directions, "
+                f"not {new}; a direction that a support holds, or that a kept sensor measures, does not count."
             )
         return replace(
             geometry,

@@ -17,7 +17,7 @@ from modalfw.tables.choice import listed
 
 
 def named(wanted: Any, names: Sequence[str], noun: str) -> np.ndarray:
-    """Positions in `names`. A number is a position. Text holds names, patterns and ranges: `A,deck*,12-20`."""
+    """Positions in `names`. A number is a position. Text holds names, patterns and ranges: `A,deck*,4-9,C-F`."""
     positions = {name.casefold(): position for position, name in enumerate(names)}
     found: list[int] = []
     for item in [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else wanted:
@@ -45,6 +45,10 @@ def _matches(text: str, positions: dict[str, int]) -> list[int]:
         return [
             at for name, at in positions.items() if name.isdecimal() and len(name) < 10 and low <= int(name) <= high
         ]
+    first, _, last = text.partition("-")
+    if first in positions and last in positions:
+        low, high = sorted([positions[first], positions[last]])
+        return list(range(low, high + 1))
     return [at for name, at in positions.items() if fnmatchcase(name, text)]
 
 
@@ -73,13 +77,14 @@ def parallel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def kept_sensors(keep: Any, drawing: Drawing) -> list[Sensor]:
-    """True keeps all of the drawing's."""
+    """True or `all` keeps all of the drawing's."""
     if keep is None or keep is False:
         return []
     if not drawing.sensors:
         raise InputError("The geometry has no sensors to keep.")
     names = [one.name or name for one, name in zip(drawing.sensors, default_names(len(drawing.sensors)), strict=True)]
-    rows = range(len(names)) if keep is True else named(keep, names, "sensor")
+    every = keep is True or str(keep).lower() in ("all", str(["all"]))
+    rows = range(len(names)) if every else named(keep, names, "sensor")
     return [drawing.sensors[row]._replace(name=names[row]) for row in rows]
 
 

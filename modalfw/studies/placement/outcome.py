@@ -19,7 +19,7 @@ from modalfw.io.drawings import Drawing
 from modalfw.io.drawings.toml_text import as_toml, axis_name
 from modalfw.report.drawing import Scene
 from modalfw.report.page import write_page
-from modalfw.report.replacing import Protected, check_replaceable
+from modalfw.report.replacing import check_replaceable
 from modalfw.studies.placement.duration import RATE_OVER_HIGHEST, in_words
 
 FORMAT = 1
@@ -135,9 +135,11 @@ class Placement:
         """Write `FILES`. Another structure's plan, or a geometry that was edited, is replaced only with `overwrite`."""
         folder, text = Path(folder), (_HEADING + as_toml(self.drawing)).encode(errors="replace")
         digests = {"nodes": _digest(self.drawing.structure.nodes.tobytes()), "geometry": _digest(text)}
-        check_folder(folder, self.inputs)
+        for name, kind in FILES.items():
+            check_replaceable(folder / name, kind, self.inputs)
         if not overwrite:
             _check_nothing_is_lost(folder, digests)
+        make_folder(folder)
         stored, names = self.to_dict(), [sensor.name for sensor in self.drawing.sensors]
         shown = self.shown
         write_page(
@@ -165,12 +167,6 @@ class Placement:
 
 def direction_text(direction: Any) -> str:
     return axis_name(direction) or "({:.3g}, {:.3g}, {:.3g})".format(*direction)
-
-
-def check_folder(folder: Path, inputs: Protected) -> None:
-    for name, kind in FILES.items():
-        check_replaceable(folder / name, kind, inputs)
-    make_folder(folder)
 
 
 def _check_nothing_is_lost(folder: Path, digests: dict[str, str]) -> None:

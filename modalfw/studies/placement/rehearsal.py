@@ -54,7 +54,7 @@ class Rehearsal(NamedTuple):
         """[M] what the engine states from noisy readings, as the median over the structures."""
         weights, rng = self.structures.prior.weights, np.random.default_rng(0)
         stated: list[list[float]] = [[] for _ in weights.T]
-        for index in np.flatnonzero(weights.any(1)):
+        for index in np.flatnonzero(weights.any(1)).tolist():
             noise = rng.normal(0, np.sqrt(NOISE), (len(stated), len(sensors)))
             for row, mode in self._inferred(sensors, index, noise).items():
                 stated[row] += [] if mode.least_mac is None else [mode.least_mac]
@@ -66,7 +66,7 @@ class Rehearsal(NamedTuple):
         readings = self.candidates.pick(list(sensors)).at_sensors(shapes)
         by_noise = NOISE / ((readings**2).mean(1) + NOISE)
         return sum(
-            abs(1 - mac(np.ravel(mode.shape), shapes[row].ravel()) + by_noise[row]) ** 0.5
+            abs(1 - mac(np.asarray(mode.shape).ravel(), shapes[row].ravel()) + by_noise[row]) ** 0.5
             for row, mode in self._inferred(sensors, 0, 0.0).items()
         )
 

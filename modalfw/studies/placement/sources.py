@@ -61,7 +61,7 @@ def source_of(given: Any) -> Source:
         return _from_universal(path)
     if kind and not is_own(path, "result"):
         return Source(path.stem, read_geometry(path))
-    found = Result.load(path) if kind else read_modes(path) or read(path)
+    found = Result.load(path) if kind else read_modes(path) or _record(path)
     with about(path):
         if not isinstance(found, ModeSet):
             return source_of(found)
@@ -71,6 +71,13 @@ def source_of(given: Any) -> Source:
     drawn = structure(found.nodes.positions, found.nodes.edges, node_numbers=as_node_numbers(names))
     drawn, notes = (drawn, []) if found.nodes.in_metres else in_metres(drawn)
     return Source(record_name(path), Drawing(drawn, (), names, notes=notes), found)
+
+
+def _record(path: Path) -> Record:
+    try:
+        return read(path)
+    except InputError as refusal:
+        raise InputError(f"{path} is no geometry, nor a record that reads by itself and has one. {refusal}") from None
 
 
 def _from_universal(path: Path) -> Source:

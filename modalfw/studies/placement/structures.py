@@ -22,7 +22,7 @@ _STRAYING = 0.4  # tuned, so that nine shapes in ten reach the least MAC: a shar
 # All chosen.
 _SPARE_SHAPES, _MOST_SHAPES = 24, 128  # of each structure: this many more than sensors or modes, up to the second
 _MEASURABLE = 0.3  # a wanted mode has more than this share of its motion along the allowed axes
-_TALL, _END = 2, 0.02  # a drawing stands if so many heights pass its length; an end is this share of that side
+_TALL, _END = 2, 0.02  # a drawing is tall if twice its height passes its length; an end's share of that side
 _TINY = 1e-300
 
 
@@ -95,7 +95,7 @@ def structures_of(candidates: Geometry, kept: int, sensors: int, modes: int, giv
 
 
 def _ways_to_stand(drawing: Geometry) -> list[Geometry]:
-    """As it is drawn; and if that is without supports, also held at its foot, or at both ends if it lies."""
+    """As it is drawn; and if that is without supports, also held at its foot, or at both ends if it is low."""
     places = drawing.nodes - drawing.nodes.min(0)
     axis = (places.max(0) * [1, 1, _TALL]).argmax()
     along, side = places[:, axis], places[:, axis].max()
