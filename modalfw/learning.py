@@ -44,6 +44,7 @@ class Prediction:
     positions: Tensor | None = None  # [B, N, 3] metres, of each row of `shapes`
     directions: Tensor | None = None  # [B, N, 3] unit vectors along which each row moves
     geometries: Sequence[Geometry | None] = ()  # of each example's record; training fills it in
+    loss_weight: float = 1.0  # by which training will multiply the loss that is being called
 
     def require(self, *names: str) -> list[Tensor]:
         """These fields or `extras`, for a loss that cannot do without them."""

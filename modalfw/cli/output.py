@@ -1,5 +1,6 @@
 """What the commands print, and how they end. All of it is plain text, so a user's names are never read as markup."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,9 @@ def say(*lines: str, aside: bool = False) -> None:
     try:
         stream.write(text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"))
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the latter is a broken pipe on Windows
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -40,7 +40,7 @@ class WeightedLosses:
         terms = {}
         for name, loss in self._losses.items():
             with blamed("loss", name):
-                terms[name] = loss(prediction).reshape(())
+                terms[name] = loss(replace(prediction, loss_weight=self.weights[name])).reshape(())
         return terms | {TOTAL: torch.stack([weight * terms[name] for name, weight in self.weights.items()]).sum()}
 
 

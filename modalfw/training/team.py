@@ -1,8 +1,10 @@
 """The processes that train together. Each takes a share of every batch, so the steps are those of one process."""
 
+import ctypes
 import gc
 import os
 import socket
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,7 +72,7 @@ def joined_team(device: str, meeting: str | None = None) -> Iterator[str]:
     rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     store: distributed.Store | None = None
     if int(os.environ.get("LOCAL_WORLD_SIZE", 0)) == size:
-        interface = next((name for _, name in socket.if_nameindex() if name in ("lo", "lo0")), "lo")
+        interface = _loopback_interface()
         for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
             os.environ[variable] = interface if meeting else os.environ.get(variable, interface)
         if meeting:
@@ -90,6 +92,15 @@ def joined_team(device: str, meeting: str | None = None) -> Iterator[str]:
     finally:
         gc.collect()  # DDP's cycles would keep the group's threads alive into the interpreter's shutdown
         distributed.destroy_process_group()
+
+
+def _loopback_interface() -> str:
+    if sys.platform == "win32":  # Gloo wants the name that people see, of interface 1
+        windows, identifier, alias = ctypes.windll.iphlpapi, (ctypes.c_uint64 * 1)(), ctypes.create_unicode_buffer(257)
+        windows.ConvertInterfaceIndexToLuid(1, identifier)
+        windows.ConvertInterfaceLuidToAlias(identifier, alias, len(alias))
+        return alias.value or "Loopback Pseudo-Interface 1"
+    return next((name for _, name in socket.if_nameindex() if name in ("lo", "lo0")), "lo")
 
 
 def _loopback_store(rank: int, size: int) -> distributed.Store:

@@ -64,7 +64,7 @@ def test_one_bad_record_does_not_stop_the_rest(run):
     Record(chain.ambient(1), 50).save("in/c.npz")
     ran = run(f"identify absent.csv in --out out {QUICK}")
     assert (ran.status, written()) == (1, ["b.json", "index.html", "summary.csv"])
-    assert [line.split(": ")[1] for line in ran.err.splitlines()] == ["absent.csv", "in/a.npz", "in/c.npz"]
+    assert [Path(line.split(": ")[1]).name for line in ran.err.splitlines()] == ["absent.csv", "a.npz", "c.npz"]
 
 
 @pytest.mark.parametrize(
@@ -126,9 +126,9 @@ def test_outputs_replace_no_file_of_the_user(run):
 def test_names_are_shown_as_plain_text(run):
     values = chain.ambient(200)
     values[:, 0] = 0
-    Record(values, 50, channel_names=["[/red]", *"bcde"]).save("[bold]\x1b.npz")
+    Record(values, 50, channel_names=["[/red]", *"bcde"]).save("[bold]\x9b.npz")
     ran = run(f"identify . --out out {QUICK}")
-    assert "[bold]\\x1b.npz" in ran.out
+    assert "[bold]\\x9b.npz" in ran.out
     assert "'[/red]'" in ran.err
 
 

@@ -184,7 +184,7 @@ def test_the_first_releases_outputs_are_modalfws_own(run):
     save("small/deck.npz")
     save("small/pier.npz", 1)
     ran = run(f"identify small --out out {QUICK}")
-    assert ran.status == 0 and "shapes/deck.csv" in ran.err  # these records have no geometry
+    assert ran.status == 0 and str(Path("shapes/deck.csv")) in ran.err  # these records have no geometry
     assert sorted(path.name for path in Path("out").glob("*.[cj]s*")) == ["deck.json", "pier.json", "summary.csv"]
     assert_agree("out")
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import socket
 import ssl
 import subprocess
@@ -28,8 +27,8 @@ from modalfw_plugins.decomposers.ssi import Ssi
 
 class Moody(Ssi):
     def decompose(self, signals):
-        if signals.fs == 51 and not (held := pathlib.Path(os.environ["HELD"])).is_symlink():
-            held.symlink_to(str(os.getpid()))
+        if signals.fs == 51 and not (held := pathlib.Path(os.environ["HELD"])).exists():
+            held.write_text(str(os.getpid()))
             time.sleep(600)
         if signals.fs == 52:
             os._exit(1)
@@ -63,7 +62,7 @@ def fleet(tmp_path):
         return {path.name: path.read_bytes() for path in (tmp_path / folder).rglob("[!.]*.*")}
 
     def holder(process):
-        return int(eventually(lambda: held.is_symlink() and held.readlink().name, process))
+        return int(eventually(lambda: held.exists() and held.read_text(), process))
 
     return SimpleNamespace(start=start, run=run, files=files, holder=holder, env=env, folder=tmp_path)
 
@@ -79,7 +78,7 @@ def test_a_scheduler_outlives_a_killed_worker(fleet, tmp_path_factory):
         at = elsewhere / "at.json"
         address = eventually(lambda: at.exists() and re.search(r'"(tcp://[\d.:]+)"', at.read_text()), scheduler)[1]
         command = stack.enter_context(fleet.start(f"--out cluster --scheduler {address}"))
-        os.kill(fleet.holder(command), signal.SIGKILL)
+        psutil.Process(fleet.holder(command)).kill()
         out, err = command.communicate(timeout=PATIENCE_S)
     assert (command.returncode, err.count("Error:")) == (1, 1), err
     assert "Wrote 15 results to cluster, and 1 failed." in out
@@ -126,12 +125,12 @@ def test_local_workers_refuse_a_client_without_their_key():
 
 
 def test_a_record_that_kills_its_workers_fails_alone(fleet):
-    (fleet.folder / "held").symlink_to("0")
+    (fleet.folder / "held").write_text("0")
     Record(chain.ambient(40), 52).save(fleet.folder / "in" / "03.npz")
     ran = fleet.run("--out out --workers 1")
     assert (ran.status, len(fleet.files("out"))) == (1, 32)
     assert [line for line in ran.errors if "no worker" not in line] == [
-        "Error: in/03.npz: It killed each worker that took it, probably for lack of memory."
+        f"Error: in{os.sep}03.npz: It killed each worker that took it, probably for lack of memory."
     ]
 
 

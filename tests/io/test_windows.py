@@ -56,7 +56,7 @@ def test_windows_of_a_table_keep_its_own_times(tmp_path, style):
 def test_a_long_file_is_never_whole_in_memory(tmp_path, suffix):
     path, values = tmp_path / f"long{suffix}", np.tile(VALUES, (240, 1))
     if suffix == ".csv":
-        path.write_text("a,b,c\n" + pd.DataFrame(VALUES).to_csv(header=False, index=False) * 240)
+        path.write_text("a,b,c\n" + pd.DataFrame(VALUES).to_csv(header=False, index=False) * 240, newline="")
     else:
         (np.save if suffix == ".npy" else lambda path, values: np.savez(path, acceleration=values))(path, values)
     next(read_windows(path, 20, fs=270))  # loads the reader

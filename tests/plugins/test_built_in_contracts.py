@@ -34,7 +34,16 @@ def built_in(kind):
 def plugin(kind, name):
     imputer = None if kind == "imputer" else plugin("imputer", "feature-propagation")
     stage = installed_plugins().create(kind, name, Setup(imputer=imputer))
-    return (lambda prediction: stage(with_gates(prediction))) if name == "likelihood-support" else stage
+    with_extras = {"likelihood-support": with_gates, "resonance": with_frequencies}.get(name)
+    return (lambda prediction: stage(with_extras(prediction))) if with_extras else stage
+
+
+def with_frequencies(prediction):
+    logs = prediction.responses[..., :8].mean(2)
+    counts = torch.full([len(logs)], logs.shape[1]) if prediction.mode_counts is None else prediction.mode_counts
+    found = (logs * (torch.arange(logs.shape[1]) < counts[:, None])).exp()
+    extras = {"measured_hz": torch.ones_like(found), "tolerances": torch.full_like(found, 0.1)}
+    return replace(prediction, frequencies_hz=found, mode_counts=counts, extras=extras)
 
 
 def with_gates(prediction):
@@ -52,6 +61,7 @@ CASES = [
     for name in built_in(kind)
     for check in contract.checks
     if name != "paper"  # it needs a model; see below
+    if name != "plain-sections"  # a prior on the whole population, and no mean over records; see test_losses.py
 ]
 
 

@@ -93,3 +93,12 @@ def test_a_length_beyond_the_batch_is_named(name):
 def test_options_are_refused():
     with pytest.raises(InputError, match="has no option 'window'; it takes none"):
         installed_plugins().create("loss", "spectral-independence", Setup(options={"window": 3}))
+
+
+def test_the_prior_on_sections_grows_with_the_changes_and_fades_with_the_members():
+    def prior(changes, members):
+        extras = {"property_changes": torch.tensor(changes), "population_size": torch.tensor(members)}
+        return loss("plain-sections")(Prediction(*torch.zeros(3, 1, 1, 1), extras=extras)).item()
+
+    assert prior([0.0, -4.0], 1) == pytest.approx((0.1 + 4) / 2, rel=1e-3)
+    assert prior([2.0, -2.0], 100) == pytest.approx(0.02, rel=1e-2)

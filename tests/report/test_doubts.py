@@ -80,6 +80,7 @@ def test_tables_and_uff(result, tmp_path):
 def test_a_released_summary_is_still_known(tmp_path):
     (tmp_path / "summary.csv").write_text(
         "record,result,status,start_time,temperature,modes,mode,frequency_hz,frequency_std_hz,damping_ratio,"
-        "damping_std,signal_to_noise_db,phase_collinearity,message\n"
+        "damping_std,signal_to_noise_db,phase_collinearity,message\n",
+        newline="",
     )
     assert is_summary(tmp_path / "summary.csv")

@@ -17,4 +17,5 @@ class Reconstruction:
             node_counts=prediction.node_counts,
             mode_counts=prediction.mode_counts,
             lengths=prediction.lengths,
+            upstream=prediction.loss_weight,
         )

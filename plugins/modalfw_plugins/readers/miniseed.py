@@ -26,8 +26,9 @@ class MiniseedReader(PickingReader):
         with parsed_as("a miniSEED file"):
             check_size(path.stat().st_size / _WIDEST_VALUE)
             stamps = defaultdict(list)
-            for record in pymseed.MS3Record.from_file(str(path)):  # only the headers
-                stamps[record.sourceid].append((record.starttime, record.samplecnt))
+            with pymseed.MS3Record.from_file(str(path)) as headers:
+                for record in headers:
+                    stamps[record.sourceid].append((record.starttime, record.samplecnt))
             check_size(sum(count for records in stamps.values() for _, count in records))
             with pymseed.MS3TraceList(path, unpack_data=True) as traces:
                 timed = [trace for trace in traces if trace[0].samprate > 0 and trace[0].sampletype != "t"]

@@ -1,5 +1,6 @@
 """One bare NumPy array."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from modalfw import InputError
 from modalfw.io import check_size, parsed_as
 from modalfw.tables import Label, matrix_arguments, table_arguments
 from modalfw_plugins.readers.base import PickingReader
-from modalfw_plugins.readers.splitting import Pieces, split_npy
+from modalfw_plugins.readers.splitting import Pieces, npy_header, split_npy
 
 
 class NpyReader(PickingReader):
@@ -17,9 +18,11 @@ class NpyReader(PickingReader):
         return split_npy(path, rows)
 
     def read(self, path: Path) -> dict[str, Any]:
-        with parsed_as("an .npy file of plain numbers"):
-            mapped = np.lib.format.open_memmap(path, "r")  # reads only the header, and refuses pickles
-            check_size(mapped.size * len(mapped.dtype.names or [0]))
+        with parsed_as("an .npy file of plain numbers"), path.open("rb") as file:
+            shape, _, dtype = npy_header(file)
+            if not dtype.hasobject and file.tell() + math.prod(shape) * dtype.itemsize > path.stat().st_size:
+                raise EOFError("the file ends before its array")
+            check_size(math.prod(shape) * len(dtype.names or [0]))
             array = np.load(path, allow_pickle=False)
         if names := array.dtype.names:
             if array.ndim != 1 or any(array[name].ndim != 1 for name in names):

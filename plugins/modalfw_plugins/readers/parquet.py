@@ -22,7 +22,8 @@ class ParquetReader(PickingReader):
         return split_parquet(path, rows)
 
     def read(self, path: Path) -> dict[str, Any]:
-        with parsed_as("a Parquet file"), parquet.ParquetFile(path) as file:
+        with parsed_as("a Parquet file"), pa.OSFile(str(path)) as stream:  # closed even if its footer is bad
+            file = parquet.ParquetFile(stream)
             groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
             check_size(sum(group.column(index).num_values for group in groups for index in range(group.num_columns)))
             table = file.read()

@@ -55,14 +55,15 @@ def split_npz(path: Path, rows: int) -> Pieces:
 
 
 def split_parquet(path: Path, rows: int) -> Pieces:
-    from pyarrow import Table, concat_tables, parquet
+    from pyarrow import OSFile, Table, concat_tables, parquet
 
     def written(table: Table) -> tuple[int, bytes]:
         content = io.BytesIO()
         parquet.write_table(table, content, compression="none", use_dictionary=False)
         return table.num_rows, content.getvalue()
 
-    with parsed_as("a Parquet file"), parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+    with parsed_as("a Parquet file"), OSFile(str(path)) as stream:
+        file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         check_size(min(rows, file.metadata.num_rows) * file.metadata.num_columns)
         waiting = file.schema_arrow.empty_table()
         for batch in file.iter_batches(rows):
@@ -74,13 +75,17 @@ def split_parquet(path: Path, rows: int) -> Pieces:
             yield written(waiting)
 
 
+def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether it is stored by column, and the dtype."""
+    modern = np.lib.format.read_magic(file) > (1, 0)
+    return (np.lib.format.read_array_header_2_0 if modern else np.lib.format.read_array_header_1_0)(file)
+
+
 class _Rows:
     """An open `.npy` file, read along its longest axis."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        modern = np.lib.format.read_magic(file) > (1, 0)
-        read_header = np.lib.format.read_array_header_2_0 if modern else np.lib.format.read_array_header_1_0
-        shape, by_column, self._dtype = read_header(file)
+        shape, by_column, self._dtype = npy_header(file)
         self._file, self._start = file, file.tell()
         self._flat, self._turned = len(shape) == 1, len(shape) == 2 and shape[1] > shape[0]
         self.length = max(shape, default=0)

@@ -20,6 +20,7 @@ from modalfw_plugins.populations.weak.revision import share_in_span
 _LEADERS, _DONORS = 8, 6  # members that are tried as the typical one, and whose own modes are candidates
 _SCATTER, _MISMATCH, _DAMPING_SPREAD = 0.005, 0.02, 0.4  # until they are learnt
 _AGREEING, _AGREEMENT = 0.35, 3.0  # a member is like another if this share of its modes pair with so many nats
+_FAINT_DB = 6  # under this the estimator doubts a mode, which here is no reason to leave it out
 _POOLED_VALUES = 3_000_000
 _NEAR, _ALIKE, _COMMON = 0.02, 0.8, 0.3  # a mode is common if this share of members has one so near, with this MAC
 # A candidate repeats those within a gap if its shape has a share in their span: a record's own, or a pooled one.
@@ -61,7 +62,9 @@ def first_guess(
         for one, shift in zip(alike, shifts, strict=True)
     ]
     joined = _end_to_end((members[one.number].signals for one in alike), shifts)
-    pooled = [mode for mode in find_modes(joined).modes if not mode.doubts] if joined else []
+    # A mode that stands little above its background does so in the long record too, and is just what is sought.
+    found = find_modes(joined).modes if joined else ()
+    pooled = [mode for mode in found if len(mode.doubts) <= ((mode.signal_to_noise_db or 0) < _FAINT_DB)]
     pooled.sort(key=lambda mode: -(mode.signal_to_noise_db or 0))
     candidates = pooled + [mode for modes in sample(own, _DONORS) for mode in modes]
     if not candidates:

@@ -192,7 +192,7 @@ def _hear_own(heard: Heard, row: int, mode: Mode, stds: np.ndarray, expected: Ex
 
 def _estimate(row: int, expected: Expectation, shifts: Shifts, heard: Heard) -> Mode:
     """The posterior means. Damping and shape lean on the population only as far as the record agrees with it."""
-    frequency = np.exp(expected.log_frequency[row] + shifts.means[row])
+    frequency, own = np.exp(expected.log_frequency[row] + [shifts.means[row], shifts.own_means[row]])
 
     room = max(expected.damping_spread[row], _LEAST_DAMPING_SPREAD)
     fits = heard.dampings[row] @ refinement(len(DAMPINGS))
@@ -219,6 +219,7 @@ def _estimate(row: int, expected: Expectation, shifts: Shifts, heard: Heard) -> 
         sensor_shape_std=np.sqrt(share * noise) / np.abs(shape).max(),
         signal_to_noise_db=float(heard.log_height[row] * 10 / np.log(10)),
         confidence=float(1 / (1 + np.exp(-shifts.presence[row]))),
+        extra={"own_frequency_hz": float(own), "own_frequency_std_hz": float(own * shifts.own_stds[row])},
         doubts=faint * bool(shifts.presence[row] < _PLAINLY_SEEN),
     )
 

@@ -43,10 +43,10 @@ class Shifts:
         cavities = _normalised(joint[:, None] - either)
         self._cavities, moving = ((1 - _MOVED) * cavities).sum(0), (_MOVED * cavities).sum(0)
         posterior = self._peaks * (self._scattered(self._cavities) + moving @ _moves())
-        total = posterior.sum(1) + 1e-300
-        self.presence = np.log(total) + level[:, 0]  # [K] the log Bayes factor of each mode
-        self.means = posterior @ GRID / total
-        self.stds = np.sqrt((posterior * (GRID - self.means[:, None]) ** 2).sum(1) / total + STEP**2 / 12)
+        self.presence = np.log(posterior.sum(1) + 1e-300) + level[:, 0]  # [K] the log Bayes factor of each mode
+        self.means, self.stds = _moments(posterior)
+        # The same if the mode is known to have moved, and so leans on no other.
+        self.own_means, self.own_stds = _moments(self._peaks * (cavities.sum(0) @ _moves()))
         sound, *changed = np.logaddexp.reduce(joint, 1)
         self.changed = float(np.logaddexp.reduce(changed) - sound)  # log odds
 
@@ -62,6 +62,12 @@ class Shifts:
 def refinement(count: int, finer: int = _FINER) -> np.ndarray:
     """[count, finer (count - 1) + 1] takes a smooth curve to a finer grid."""
     return CubicSpline(np.arange(count), np.eye(count), axis=1)(np.linspace(0, count - 1, finer * (count - 1) + 1))
+
+
+def _moments(posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    total = posterior.sum(1) + 1e-300
+    means = posterior @ GRID / total
+    return means, np.sqrt((posterior * (GRID - means[:, None]) ** 2).sum(1) / total + STEP**2 / 12)
 
 
 def _kernel(scatter: float) -> np.ndarray:
