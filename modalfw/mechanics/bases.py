@@ -76,10 +76,10 @@ def sensed_bases(graph: Graph, axes: np.ndarray) -> Bases:
     return _ritz_modes(nominal_models(graph, axes), loads, steps, max(_KEPT_MODES, int(_KEPT_A_SENSOR * count)))
 
 
-def lowest_bases(graph: Graph, axes: np.ndarray, count: int, rng: np.random.Generator, varied: bool = False) -> Bases:
-    """The lowest modes along the `axes` [3], wherever the sensors are. `varied` draws the models at random."""
+def lowest_bases(graph: Graph, axes: np.ndarray, count: int, rng: np.random.Generator) -> Bases:
+    """The lowest modes along the `axes` [3], wherever the sensors are."""
     loads = rng.standard_normal((count, len(graph.positions), 3)) * axes
-    return _ritz_modes(nominal_models(graph, axes, rng if varied else None), loads, _BLIND_STEPS, count)
+    return _ritz_modes(nominal_models(graph, axes), loads, _BLIND_STEPS, count)
 
 
 def _ritz_modes(models: list[Model], first_loads: np.ndarray, steps: int, most: int) -> Bases:

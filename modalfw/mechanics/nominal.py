@@ -34,9 +34,6 @@ _LEAST_EXTENT = 1e-3  # a drawing is flat along an axis with less
 _NEGLIGIBLE = 1e-9  # in a member's deformations
 _RIDGE = 1e-14  # of the diagonal
 _WIDEST_BAND = 400  # beyond this, a general sparse factorisation is the smaller
-# Chosen, for random readings: three deviations of logarithms, and the chance that all supports are clamped.
-_SCATTER, _TREND, _GIRTH, _CLAMPED = 0.2, 0.5, 0.5, 0.2
-_LEVEL = 1.5, 1.2  # the mean and deviation of the log stiffness of level members, such as floors, over upright ones
 
 
 @dataclass(frozen=True)
@@ -50,22 +47,16 @@ class Model:
     deflect: Callable[[np.ndarray], np.ndarray]  # loads [K, F] to displacements [K, F]
 
 
-def nominal_models(graph: Graph, observed_axes: np.ndarray, rng: np.random.Generator | None = None) -> list[Model]:
+def nominal_models(graph: Graph, observed_axes: np.ndarray) -> list[Model]:
     """Three readings of one drawing.
 
     A frame of slender members is right for beams and grillages, and for trusses, where stretching takes over. A frame
     of stocky members stands in for the bracing and slabs that a sketch leaves out. A membrane knows nothing of
     mechanics: it is smoothness along the lines, which is also what a shear building has.
-    With `rng`, all that the drawing leaves open is drawn at random: sections, masses, and how the supports hold.
     """
     order = reverse_cuthill_mckee(graph.adjacency, symmetric_mode=True)
     lengths = np.maximum(graph.lengths, _SHORTEST * graph.typical_length)
-    masses, clamped, stiffness, girth = _masses(graph, lengths), _clamped(graph), 1 / lengths, 1.0
-    if rng:
-        masses = masses * _scatter(rng, graph.positions)[:, None] * rng.lognormal(0, _SCATTER, 3)
-        stiffness = stiffness * _scatter(rng, graph.positions[graph.edges].mean(1))
-        stiffness *= np.exp(rng.normal(*_LEVEL) * (1 - (graph.spans[:, 2] / graph.lengths) ** 2))
-        clamped, girth = clamped | (supports(graph.fixed) & (rng.random() < _CLAMPED)), rng.lognormal(0, _GIRTH)
+    masses, clamped, stiffness = _masses(graph, lengths), _clamped(graph), 1 / lengths
     rows = deformations(graph.spans)
     free = ~np.hstack([graph.fixed, clamped[:, None].repeat(3, 1)])
     free, stretched = free & coupled(rows, free, observed_axes), ~graph.restrained & observed_axes
@@ -74,16 +65,11 @@ def nominal_models(graph: Graph, observed_axes: np.ndarray, rng: np.random.Gener
 
     models = []
     for gyration, shear in _SECTIONS:
-        bending = (girth * gyration * graph.typical_length) ** 2
+        bending = (gyration * graph.typical_length) ** 2
         rigidities = stiffness[:, None] * [1, TORSION_OVER_BENDING * bending, *[bending] * 4]
         rigidities[:, 4:] *= (3 * graph.lengths**2 / (lengths**2 + 12 * bending / shear))[:, None]
         models.append(frame.model(rows, rigidities, bending))
     return [*models, membrane.model(_END_DIFFERENCE[None], stiffness[:, None], _MEMBRANE_BEDDING)]
-
-
-def _scatter(rng: np.random.Generator, places: np.ndarray) -> np.ndarray:
-    """[P] factors around 1 at these places [P,3]: each its own, on a trend across the drawing."""
-    return rng.lognormal((places - 0.5) @ rng.normal(0, _TREND, 3), _SCATTER)
 
 
 def _clamped(graph: Graph) -> np.ndarray:

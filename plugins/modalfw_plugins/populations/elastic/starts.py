@@ -43,7 +43,7 @@ class Task(NamedTuple):
     geometries: Sequence[Geometry]
     tables: Sequence[ModeTable]
     reference: Geometry
-    count: int  # of each model's modes
+    modes: int  # of each model
     message_passing: bool
 
 
