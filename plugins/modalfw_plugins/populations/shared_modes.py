@@ -11,13 +11,17 @@ from modalfw import Decomposition, Geometry, Member, Membership, Mode, Setup
 from modalfw.learning import Workshop
 from modalfw.stages import Lesson
 from modalfw.weights import load_arrays
+from modalfw_plugins.populations.elastic.drawings import unevenness
 from modalfw_plugins.populations.elastic.learning import Options
 from modalfw_plugins.populations.families import Family, learn_families
 from modalfw_plugins.populations.judging import by_design, by_templates
 from modalfw_plugins.populations.lessons import lesson_of
 from modalfw_plugins.populations.storing import as_arrays, from_arrays
 
-_STRANGER = "It is like no member of the model's population, so this is the result of its record alone."
+_STRANGER = (
+    "It is like no member of the model's population: of another kind, or much changed. "
+    "This is the result of its record alone."
+)
 
 
 class SharedModes:
@@ -63,10 +67,16 @@ class SharedModes:
         return {}
 
     def expected_modes(self, geometry: Geometry) -> tuple[Mode, ...]:
-        for family in self.families:
-            if family.design and family.design.takes(geometry):
-                return family.design.modes(geometry, family.design_numbers)
-        return ()
+        """Of the designs that the drawing may have, those of the one whose spans are most like its own."""
+        designs = [
+            (one.design, one.design_numbers) for one in self.families if one.design and one.design.takes(geometry)
+        ]
+        if not designs:
+            return ()
+        design, numbers = min(
+            designs, key=lambda one: abs(unevenness(one[0].blueprint.reference) - unevenness(geometry)).sum()
+        )
+        return design.modes(geometry, numbers)
 
     def lessons(self) -> Sequence[Lesson]:
         return list(map(lesson_of, self.families))

@@ -28,10 +28,7 @@ from modalfw_plugins.populations.weak.expectation import Expectation
 
 # All chosen.
 _LEAST_FIT = 0.58  # of the members' usual fit
-_FURTHEST, _FURTHEST_SPREADS = (
-    0.25,
-    5,
-)  # a structure whose frequencies all lie further off than both is of another design
+_FURTHEST, _FURTHEST_SPREADS = 0.25, 5  # frequencies that all lie further off than both are another design's
 _LOWEST, _SAME_MODES = 6, 0.7  # so many modes should have this mean MAC with the reference's
 _SHIFT_ROOM = 1.5  # the size line's spread is taken so many times, since it has tails
 _STRAY = 8  # tolerances: a mode that the updated model misses by more keeps the shape from its record alone

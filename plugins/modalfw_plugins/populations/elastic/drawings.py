@@ -41,3 +41,10 @@ def alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def log_size(geometry: Geometry) -> float:
     return float(np.log(np.ptp(geometry.nodes, axis=0).max()))
+
+
+def unevenness(geometry: Geometry) -> np.ndarray:
+    """[2, 3] how far the joints lie, each way, from where even spans would put them."""
+    graph = graph_of(geometry)
+    offsets = graph.positions - aligned_positions(graph) * graph.positions.max(0)
+    return np.array([offsets.min(0), offsets.max(0)])
