@@ -28,7 +28,7 @@ assert modalfw.result_schema()["title"]
 results = {path.stem: modalfw.Result.load(path) for path in pathlib.Path("out").glob("*.json")}
 scored = score((Truth.load(f"in/truth/{name}.npz"), result.modes) for name, result in results.items())
 assert scored.records == 3 and scored.found_pct >= 75 and scored.shape_error < 0.05, scored
-assert len(list(pathlib.Path("out").glob("*.html"))) == 3
+assert len(list(pathlib.Path("out").glob("truss*.html"))) == 3
 record = modalfw.read(next(pathlib.Path("in").glob("*.npz")))
 import numpy
 numpy.savetxt("deck.csv", record.acceleration, delimiter=",")

@@ -49,7 +49,7 @@ USES = (
     "simulate --out in --count 3 --structure truss --load white --sensors 10 --fs 50 --duration 400",
     "identify in/*.npz --out results --report --export csv",
     "identify in --out shared --workers 2",
-    "track results --out history",
+    "track in/truss-0000-0000.npz --window 100 --out history",
     "fit in --out model --epochs 1",
 )
 VERIFY = """
@@ -60,7 +60,7 @@ for folder in ("results", "shared"):
     results = {path.stem: modalfw.Result.load(path) for path in pathlib.Path(folder).glob("*.json")}
     scored = score((Truth.load(f"in/truth/{name}.npz"), result.modes) for name, result in results.items())
     assert scored.records == 3 and scored.found_pct >= 75 and scored.shape_error < 0.05, scored
-assert len(list(pathlib.Path("results").glob("*.html"))) == 3 and any(pathlib.Path("history").glob("*.html"))
+assert len(list(pathlib.Path("results").glob("truss*.html"))) == 3 and any(pathlib.Path("history").glob("*.html"))
 print(modalfw.ops.build_info())
 """
 

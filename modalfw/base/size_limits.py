@@ -35,5 +35,5 @@ def _memory_sizes() -> list[int]:
         sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), resource.getrlimit(resource.RLIMIT_AS)[0]]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # no such file, or "max"
-            sizes.append(int(Path(path).read_text()))
+            sizes.append(int(Path(path).read_bytes()))
     return [size for size in sizes if size > 0]
