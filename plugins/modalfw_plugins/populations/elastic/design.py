@@ -128,6 +128,9 @@ class Design:
         modes = np.flatnonzero((ranks >= 0) & self.catalogue.known[ranks])
         _, log_damping, damping_spread, log_height, _ = (column[ranks[modes]] for column in self.catalogue)
         scatter, mismatch = (one / 2 for one in self.variability(geometry).loose.of(modes))
+        # Two modes mix by about their scatter over their gap, which no model of the design can tell.
+        gaps = np.abs(solution.log_frequency[modes, None] - solution.log_frequency) + np.eye(solution.count)[modes]
+        mismatch = mismatch + (scatter / np.maximum(gaps.min(1), scatter)) ** 2 / 2
         frequency, shapes = solution.log_frequency[modes] + shift, solution.at_sensors[modes]
         expected = Expectation(frequency, scatter, log_damping, damping_spread, log_height, mismatch, shapes)
         return expected.at(shapes), ranks[modes], spread

@@ -113,7 +113,7 @@ def revise(
         ):
             found[row] = mode
             _hear_own(heard, row, mode, table.shape_stds[index], expected)
-        elif mode.doubts and mode.frequency_hz < usual.max(initial=0):
+        elif mode.doubts and known is None and mode.frequency_hz < usual.max(initial=0):
             rejected.append(Rejected.of(mode, f"no mode of its population ({'; '.join(mode.doubts)})"))
         else:
             others.append(mode)
