@@ -137,15 +137,15 @@ def _check_free(
     files: Mapping[str, StageFiles], plan: Collection[str], inherited: list[Path], resume: bool, whole: bool
 ) -> None:
     """Refuse to replace weights. Nor may a `whole` model join weights that it was not learnt with."""
+    names = {files[stage].name for stage in plan}
     for stage, stage_file in files.items():
         if stage in plan and not (stage == "population" and resume):  # which is learnt again in a moment
             stage_file.check_free(resume)
-        elif stage not in plan and whole and stage_file.name not in {source.stem for source in inherited}:
+        elif whole and stage_file.name not in names | {source.stem for source in inherited}:
             stage_file.check_free(False)
     for source in inherited:
         present = files["decomposer"].folder / source.name
-        replaced = source.stem in {files[stage].name for stage in plan}
-        if not replaced and present.exists() and present.read_bytes() != source.read_bytes():
+        if source.stem not in names and present.exists() and present.read_bytes() != source.read_bytes():
             raise InputError(
                 f"{present.parent} already holds {source.name}; use --overwrite, or choose another folder."
             )

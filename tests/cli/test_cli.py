@@ -83,7 +83,7 @@ def test_one_bad_record_does_not_stop_the_rest(run):
         (f"identify deck.npz --out out --option rows {QUICK}", "NAME.KEY=VALUE"),
         (f"identify deck.npz --out out --option efdd.max_damping=1 {QUICK}", "plugins in use"),
         ("identify deck.npz --out out --decomposer sii", "the choices are"),
-        (f"fit deck.npz --out out {QUICK}", "anything to train"),
+        (f"fit deck.npz --out out --stage decomposer {QUICK}", "nothing to train"),
         ("fit deck.npz --out out --epochs 0", "epochs"),
         ("fit deck.npz --out out --loss reconstruction", "NAME=WEIGHT"),
         ("simulate --out out --structure igloo", "the choices are"),
@@ -145,7 +145,7 @@ def test_simulate_fit_resume_and_identify(run):
     assert len(json.loads(Path("model/set-transformer.history.json").read_text())["epochs"]) == 3
     assert run("identify in --out out --model model").status == 0
     used = Result.load(Path("out", written()[0])).produced_by["settings"]["model"]
-    assert sorted(used) == ["graphsage.safetensors", "set-transformer.safetensors"]
+    assert sorted(used) == ["graphsage.safetensors", "set-transformer.safetensors", "shared-modes.safetensors"]
 
 
 def test_demo_finds_the_true_modes(run):

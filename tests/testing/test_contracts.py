@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import torch
 
-from modalfw import Decomposition, InputError, Mode, Setup, testing
+from modalfw import Decomposition, InputError, Membership, Mode, Setup, testing
 from modalfw.learning import Prediction
-from modalfw.testing.samples import beam_record
+from modalfw.testing.samples import beam_geometry, beam_modes, beam_record
 
 calls = itertools.count(1)
 clean = Setup().start("cleaner", "none").clean
@@ -22,6 +22,10 @@ def with_modes(found, **changes):
     """Each change is a function of the mode."""
     modes = (replace(mode, **{key: change(mode) for key, change in changes.items()}) for mode in found.modes)
     return replace(found, modes=tuple(modes))
+
+
+def population(revise):
+    return lambda setup: SimpleNamespace(learn=lambda members, workshop: {}, revise=revise)
 
 
 def drifting(found):
@@ -130,6 +134,12 @@ FAULTS = {
         "encodes_alike_in_any_node_order": [lambda geometry, modes, imputed: imputed.cumsum(1)],
         "encodes_one_sensor_on_bare_nodes": [lambda geometry, modes, imputed: after(geometry.edges[0], imputed)],
         "repeats_itself": [lambda geometry, modes, imputed: imputed * next(calls)],
+    },
+    (testing.check_population, None): {
+        "knows_a_newcomer": [population(lambda member: (member.found, None))],
+        "finds_nothing_in_noise": [population(lambda member: (Decomposition(beam_modes(beam_geometry())), None))],
+        "leaves_another_structure_its_modes": [population(lambda member: (Decomposition(), None))],
+        "changes_nothing_before_it_has_learnt": [population(lambda member: (member.found, Membership(False, 0)))],
     },
     (testing.check_loss, None): {
         "is_a_scalar_with_the_right_gradient": [lambda p: (p.responses * p.responses.detach()).mean()],

@@ -90,7 +90,7 @@ def test_a_decomposer_that_finds_less_after_training_is_withdrawn(tmp_path, monk
         history = train(engine, *arguments, **settings)
         history.run["keep"] = "last"
         network = engine.stages["decomposer"].network
-        monkeypatch.setattr(network, "forward", lambda *given, own=network.forward: own(*given) - 50)
+        monkeypatch.setattr(network, "beliefs", lambda *given, own=network.beliefs: 0 * own(*given))
         return history
 
     monkeypatch.setattr(fitting, "train", closing_the_gates)

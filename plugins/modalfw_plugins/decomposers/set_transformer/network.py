@@ -96,7 +96,7 @@ class GateNetwork(nn.Module):
         """[P] the chance that each pole of one record is a mode."""
         place = self.forcing.weight.data_ptr() if self.forcing.weight.is_cpu else None
         if place is None or self._views[0] != place:  # on the CPU they share the weights' memory, and follow training
-            self._views = place, {name: weight.numpy(force=True) for name, weight in self.named_parameters()}
+            self._views = place, {name: weight.detach().cpu().numpy() for name, weight in self.named_parameters()}
         inputs = features[None], related[None], np.diag(np.full(len(features), -np.inf))
         arithmetic = _Arithmetic(np, special.ndtr, self._views[1])
         return special.expit(arithmetic.log_odds(*(part.astype(np.float32) for part in inputs))[0])
