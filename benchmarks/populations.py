@@ -1,7 +1,9 @@
-"""What a population is worth. `python -m benchmarks.populations [gain] [ablation] [scaling] [bridge] [--seed N]`
+"""What a population is worth. `python -m benchmarks.populations STEP... [--seed N] [--kinds KIND...]`
 
 gain       fits on 100 records of each kind, and scores those and 30 more, alone and with the model
 ablation   the same fit without each stage and each loss, scored on the 30
+tuning     fine-tunes the decomposer on the glimpses, and scores the weights that `fit` keeps
+kernels    a training step with the fused loss and without
 scaling    time and memory of `modalfw fit` on 100 and 1,000 records
 bridge     the laboratory bridge's vehicle tests, with all its tests as the population; needs --data
 """
@@ -15,12 +17,14 @@ import time
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 
 import modalfw
 from modalfw.base.threads import limited_threads
 from modalfw.simulation import DESIGNS, simulate_member
+from modalfw_plugins.populations.elastic.training import Trainer
 
 from .yardstick import families, scoring
 
@@ -135,6 +139,36 @@ def ablation(seed, kinds):
         row(title, *(f"{scoring.score(one)['shape_error']:.2g}" for one in newcomers))
 
 
+def tuning(seed, kinds):
+    row("Kind", "Found % and spurious, shipped", "Fine-tuned", "The count of clear modes")
+    for kind in kinds or ["glimpses"]:
+        records = [member(kind, seed, index)[0] for index in range(MEMBERS)]
+        with TemporaryDirectory() as folder:
+            fit = modalfw.training.fit(records, folder, stages=["decomposer"])
+            engines = modalfw.Engine(), modalfw.Engine(model=folder)
+        scores = (scoring.score(outcomes(kind, seed, range(MEMBERS), engine)) for engine in engines)
+        cells = (f"{one['found_pct']:.1f}, {one['spurious_per_record']:.2f}" for one in scores)
+        row(kind, *cells, fit.untrained.get("decomposer", "did not fall"))
+
+
+def kernels(seed, kinds):
+    row("Kind", "A step with plain torch, ms", "With the fused loss")
+    for kind in kinds or ["siblings"]:
+        spent, run = {"off": [], "cpu": []}, Trainer.run
+
+        def in_turn(trainer, rates, spent=spent, run=run):
+            for index in range(0, len(rates), 8):
+                switch, part = min(spent, key=lambda one: len(spent[one])), rates[index : index + 8]
+                with modalfw.ops.use_kernels(switch):
+                    start = time.process_time()
+                    run(trainer, part)
+                    spent[switch].append((time.process_time() - start) / len(part))
+
+        with mock.patch.object(Trainer, "run", in_turn):
+            fitted(kind, seed)
+        row(kind, *(f"{1e3 * np.median(times):.2f}" for times in spent.values()))
+
+
 def scaling(seed, kinds):
     row("Kind", "Records", "CPU s", "Peak MB")
     for kind in kinds or families.POPULATIONS:
@@ -181,7 +215,7 @@ def bridge(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("steps", nargs="+", choices=["gain", "ablation", "scaling", "bridge"])
+    parser.add_argument("steps", nargs="+", choices=["gain", "ablation", "tuning", "kernels", "scaling", "bridge"])
     parser.add_argument("--seed", type=int, default=7027)
     parser.add_argument("--kinds", nargs="+")
     parser.add_argument("--data", type=Path, help="the folder of the laboratory bridge's tests")

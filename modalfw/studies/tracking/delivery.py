@@ -29,7 +29,7 @@ def deliver(alerts_file: Path, receiver: Receiver) -> list[tuple[Alert, str]]:
     folder, failures = alerts_file.parent, []
     if not alerts_file.exists():
         return []
-    with FileLock(folder / f"{DELIVERED}.lock"), (folder / DELIVERED).open("a+") as log:
+    with FileLock(folder / f"{DELIVERED}.lock"), (folder / DELIVERED).open("a+", encoding="utf-8") as log:
         log.seek(0)
         delivered = set(log.read().split())
         for stored in json.loads(alerts_file.read_bytes()):
