@@ -6,6 +6,7 @@ finds modes that none of them shows alone. Modes that wander too much for this c
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy import fft
@@ -74,11 +75,9 @@ def first_guess(
     for index in sorted(range(len(candidates)), key=lambda index: (index >= len(pooled), -support[index].round(1))):
         mode, first = candidates[index], partners[:, index, None]
         together = ((first >= 0) & (partners[:, chosen] >= 0) & (first != partners[:, chosen])).mean(0) > _COMMON
-        twins = [
-            candidates[other].sensor_shape
-            for other, distinct in zip(chosen, together, strict=True)
-            if not distinct and abs(np.log(candidates[other].frequency_hz / mode.frequency_hz)) < _TWIN
-        ]
+        near = np.abs(np.log([candidates[other].frequency_hz / mode.frequency_hz for other in chosen])) < _TWIN
+        # It may also be a mixture of the one that it repeats and another.
+        twins = [candidates[other].sensor_shape for other in compress(chosen, near)] if (near & ~together).any() else []
         if (index < len(pooled) or support[index] > _COMMON) and share_in_span(mode.sensor_shape, twins) < _TWIN_SHAPES[
             index < len(pooled)
         ]:
