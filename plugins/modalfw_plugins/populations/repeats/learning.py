@@ -28,6 +28,9 @@ _ODD = 0.1  # the chance of a member's lying anywhere
 _SCATTERS, _DAMPING_SPREADS = np.geomspace(0.0007, 0.03, 16), np.geomspace(0.04, 1, 12)
 _PRIOR_MEMBERS = 2  # the weight of the three usual figures below, which keeps a small population cautious
 _USUAL_SCATTER, _USUAL_DAMPING_SPREAD, _USUAL_SHIFT = 0.002, 0.08, 0.015
+_REACH = 20  # steps of a grid, by which a round may move a mean
+_HOLD, _HIGHER = 0.2, 0.5  # the first guess's share of the log damping, and how far the log height may rise over it
+_ASTRAY = 0.02  # a mode that is often heard further off than this is being taken for another
 _LEAST_LIMIT = 3.2  # the score at which a change is as likely as none
 _LEAST_MISMATCH, _MOST_MISMATCH = 5e-4, 0.15  # what has no steadier shape is no mode
 
@@ -78,6 +81,8 @@ def _revisions(
 
 
 def _refined(template: Template, summaries: list[Summary], members: Sequence[Member]) -> Template | None:
+    """A peak that is taken too high hides flanks, which raises it further. So the first guess holds it back."""
+    first = template.expected
     for _ in range(_ROUNDS):
         revisions = [revision for _, revision in _revisions(template, summaries, members)]
         rows = range(len(template.expected.shapes))
@@ -89,11 +94,21 @@ def _refined(template: Template, summaries: list[Summary], members: Sequence[Mem
             np.average([robust_spread(shifts) ** 2, _USUAL_SHIFT**2], weights=[len(shifts), _PRIOR_MEMBERS])
         )
         expected = _estimated(template.expected.pick(common), revisions, seen[:, common], np.flatnonzero(common))
-        expected = expected._replace(log_frequency=expected.log_frequency + np.median(shifts))
+        first = first.pick(common)
+        expected = expected._replace(
+            log_frequency=expected.log_frequency + np.median(shifts),
+            log_damping=expected.log_damping + _HOLD * (first.log_damping - expected.log_damping),
+            log_height=np.minimum(expected.log_height, first.log_height + _HIGHER),
+        )
+        moves = np.array([np.abs(one.shifts.means - one.shifts.common) for one in revisions])[:, common]
+        astray = ((moves > _ASTRAY + 3 * expected.scatter) & seen[:, common]).mean(0) > _LEAST_SHARE
         order = expected.log_frequency.argsort()
-        if not len(order := order[expected.mismatch[order] < _MOST_MISMATCH]):
+        if not len(order := order[((expected.mismatch < _MOST_MISMATCH) & ~astray)[order]]):
             return None
-        template = replace(template, expected=expected.pick(order), shift_spread=float(spread))
+        template, first = (
+            replace(template, expected=expected.pick(order), shift_spread=float(spread)),
+            first.pick(order),
+        )
     return template
 
 
@@ -121,9 +136,7 @@ def _mean_and_spread(
     curves: np.ndarray, grid: np.ndarray, spreads: np.ndarray, usual: float
 ) -> tuple[float, float, float]:
     """Posterior means from the members' likelihoods [members, grid], and the standard error of the first."""
-    peaks = curves.argmax(1)
-    near = np.arange(-20, 21) + int(np.median(peaks))
-    means = grid[np.unique(near.clip(0, len(grid) - 1))]
+    means = grid[len(grid) // 2 + np.arange(-_REACH, _REACH + 1)]
     priors = np.exp(-(((grid - means[:, None]) / spreads[:, None, None]) ** 2) / 2)
     priors = (1 - _ODD) * priors / priors.sum(2, keepdims=True) + _ODD / len(grid)
     fits = np.log(priors @ curves.T + 1e-300).sum(2)
