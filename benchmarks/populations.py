@@ -208,7 +208,7 @@ def bridge(folder):
         row(
             name,
             *reference["tests"][name].values(),
-            *np.round(macs, 3),
+            *np.round(macs, 4),
             results[1].population and results[1].population.unusual,
         )
 

@@ -26,7 +26,7 @@ _MOVED = 2.5  # standard deviations
 _COLOUR = 0.04  # of a half-width: how far an unknown colour of the load may move a peak
 _OWN_EVIDENCE = 60.0  # nats, for a precise mode
 _LEAST_DAMPING_SPREAD, _ODD_DAMPING = 0.33, 0.01  # the prior leaves this much room, and this chance of anything at all
-_VAGUE = 0.05  # a mode whose shape is known no better could be mistaken for a neighbour, so it is not listened for
+_VAGUE = 0.05  # a model's mode whose shape is known no better could be taken for a neighbour, and is left alone
 _STEADY = 0.6  # the least share of its time in which a steady record moves
 _HIGHEST = 0.49  # of the sampling rate
 DAMPING_GRID = DAMPINGS @ refinement(len(DAMPINGS))
@@ -69,9 +69,12 @@ def revise(
             and (precise[index] or (not modes[index].doubts and table.frequency_std[index] < expected.scatter[row] / 2))
         )
     }
+    audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
+    audible &= (known is None) | (expected.mismatch < _VAGUE)
     # A line of the load can pass for a mode that has moved. The estimator's mode then stands, if it is the nearer.
     for _ in range(2):
-        wanted, shifts, heard = _listened(signals, modes, table, expected, kept, (-centre, shift_spread))
+        wanted = np.setdiff1d(np.flatnonzero(audible), list(kept))
+        shifts, heard = _listened(signals, modes, table, expected, kept, wanted, (-centre, shift_spread))
         moves, room = np.abs(shifts.means - shifts.common), _MOVED * np.hypot(expected.scatter, shifts.stds)
         nearer = {
             row: index
@@ -138,13 +141,11 @@ def _listened(
     table: ModeTable,
     expected: Expectation,
     kept: dict[int, int],
+    wanted: np.ndarray,
     usual_shift: tuple[float, float],
-) -> tuple[np.ndarray, Shifts, Heard]:
-    """The rows that were listened for, and what is known of all rows."""
+) -> tuple[Shifts, Heard]:
+    """What is known of all rows, once those `wanted` have been listened for."""
     count, sensors = expected.shapes.shape
-    audible = (expected.log_frequency < np.log(_HIGHEST * signals.fs)) & (signals.ground is None)
-    audible &= expected.mismatch < _VAGUE
-    wanted = np.setdiff1d(np.flatnonzero(audible), list(kept))
     evidence = np.zeros((count, len(GRID)))
     heard = Heard(np.zeros((count, len(DAMPINGS))), expected.log_height.copy(), *np.zeros((2, count, sensors)))
     for row, index in kept.items():
@@ -157,7 +158,7 @@ def _listened(
     if listening:
         for whole, part in zip(heard, listening.at(shifts.means[wanted]), strict=True):
             whole[wanted] = part
-    return wanted, shifts, heard
+    return shifts, heard
 
 
 def _with_own(expected: Expectation, kept: dict[int, int], modes: Sequence[Mode], heard: Heard) -> Expectation:
