@@ -88,6 +88,9 @@ class ModeTable(NamedTuple):
             np.where(np.isfinite(stds), stds, _USUAL_SHAPE_STD),
         )
 
+    def pick(self, modes: np.ndarray) -> "ModeTable":
+        return ModeTable(*(column[modes] for column in self))
+
 
 class ShapeComparison(NamedTuple):
     """Each of M shapes against each of K, on the sensors that both have."""

@@ -30,7 +30,7 @@ def locate_change(geometry: Geometry, before: ModeTable, after: ModeTable) -> np
     if not 0 < skeleton.work <= MOST_WORK:
         return None
     order = before.log_frequency.argsort()
-    before, after = (ModeTable(*(column[order] for column in table)) for table in (before, after))
+    before, after = before.pick(order), after.pick(order)
     properties = uniform_properties(graph, uniform_sections([(skeleton, before)], _TRIALS, np.random.default_rng(0)))
     model = Updatable(properties, skeleton.solve(properties, modes_needed(len(order))), Patches.of(graph))
     if not (fit := updated(model, before, _UNKNOWN, _STEPS)):
@@ -43,7 +43,7 @@ def place_of_change(model: Updatable, pairing: Pairing, before: ModeTable, after
     """In the graph's coordinates, for a model that is paired with the modes `before`."""
     if len(pairing.measured) < 2:
         return None
-    before, after = (ModeTable(*(column[pairing.measured] for column in table)) for table in (before, after))
+    before, after = before.pick(pairing.measured), after.pick(pairing.measured)
     stds = np.hypot(before.frequency_std, after.frequency_std), np.hypot(before.shape_stds, after.shape_stds)
     after = after._replace(frequency_std=stds[0], shape_stds=stds[1])
     misfit = Misfit.of(model.solution, pairing.modelled, after, before, model.patterns, _UNCHANGED.tolerance)

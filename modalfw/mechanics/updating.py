@@ -146,7 +146,7 @@ class Updatable:
         return self.solution.skeleton.solve(properties, self.solution.count, self.solution, 2)
 
     def misfit(self, solution: Solution, table: ModeTable, pairing: Pairing, usual: Variability) -> Misfit:
-        paired, modes = ModeTable(*(column[pairing.measured] for column in table)), pairing.modelled
+        paired, modes = table.pick(pairing.measured), pairing.modelled
         shift = usual.shift[0] if usual.shift else pairing.shift
         expected = paired._replace(
             log_frequency=solution.log_frequency[modes] + shift, shapes=solution.at_sensors[modes]

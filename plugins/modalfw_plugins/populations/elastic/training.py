@@ -146,7 +146,7 @@ class Trainer:
         modelled, measured, scales = np.zeros((3, len(batch), counts[:, 0].max(), 1 + counts[:, 1].max()))
         tolerances, weights = np.ones((2, *modelled.shape[:2]))
         for row, (case, pairing, (modes, sensors)) in enumerate(zip(batch, pairings, counts, strict=True)):
-            table = ModeTable(*(column[pairing.measured] for column in case.table))
+            table = case.table.pick(pairing.measured)
             known = np.isfinite(table.shapes)
             shapes, readings = np.where(known, table.shapes, 0), known * solutions[row].at_sensors[pairing.modelled]
             size = (readings**2).sum(1, keepdims=True) + 1e-200

@@ -51,9 +51,10 @@ def revise(
 ) -> Revision:
     """`known` has the record's mode for each row, if they have been paired and lined up in frequency already."""
     table = ModeTable.of(modes, signals.values.shape[1])
-    centre, paired, mismatch = _paired(table, expected)
     if known:
-        centre, paired, mismatch = 0.0, known, 0 * mismatch
+        centre, paired, mismatch = 0.0, known, np.zeros((len(modes), len(expected.shapes)))
+    else:
+        centre, paired, mismatch = _paired(table, expected)
     expected = expected._replace(log_frequency=expected.log_frequency + centre)
     # A shaken base colours the response, and a load that comes and goes suits the estimator's likelihood better.
     steady = independent_share(signals) > _STEADY
