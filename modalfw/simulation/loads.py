@@ -153,6 +153,44 @@ class Loading:
             lines += (hub if fixed_direction else self._points(1)) * line
         return broad + lines * (log_uniform(rng, 0.1, 4) * broad.std() / (lines.std() or 1.0))
 
+    def band(self) -> np.ndarray:
+        """Noise between two steep edges, as from a duct or a shaker; or narrow and with overtones, as from a crowd."""
+        rng, narrow = self.rng, self.rng.random() < 0.5
+        middle = log_uniform(rng, 0.4 * self.frequencies[0], self.frequencies[1 if narrow and self._modes > 1 else -1])
+        spread, steepness = (rng.uniform(0.03, 0.15), 2) if narrow else (rng.uniform(0.1, 1), rng.uniform(2, 8))
+        orders = np.arange(1, rng.integers(3, 6) if narrow else 2)[:, None]
+        away = np.abs(np.log((scipy.fft.rfftfreq(self._total) + 1e-9) / (middle * orders))) / spread
+        gains = np.exp(-(away**2) / 4) if narrow else 1 / np.sqrt(1 + away ** (4 * steepness))
+        forces = scipy.fft.rfft(one_of(rng, (self.white, self.few_points))()) * (gains / orders**2).sum(0)
+        return self._with_ambient(scipy.fft.irfft(forces, self._total), always=True)
+
+    def lock_in(self) -> np.ndarray:
+        """Vortices that follow one of the lowest modes for a time, so that it swings at a nearly steady amplitude."""
+        rng, forces = self.rng, one_of(self.rng, (self.white, self.wind))()
+        locked, knots = int(rng.integers(min(3, self._modes))), int(log_uniform(rng, 4, 60))
+        phase = 2 * np.pi * self.frequencies[locked] * np.arange(self._total)
+        phase += rng.uniform(0.1, 1) * wander(rng, self._total, knots)
+        start, stop = self.lead + self.length * np.array([rng.uniform(-0.5, 0.4), rng.uniform(0.6, 1.5)])
+        grip = np.clip(np.minimum(np.arange(self._total) - start, stop - np.arange(self._total)) * 20 / self.length, 0, 1)
+        size = log_uniform(rng, 3, 100) * forces[locked].std() * np.sqrt(0.03 * self.frequencies[locked])
+        forces[locked] += size * grip * (1 + 0.1 * wander(rng, self._total, knots)) * np.sin(phase)
+        return forces
+
+    def rattle(self) -> np.ndarray:
+        """Machines that swell and fade, on a joint with play: their lines, and the sums and differences of those."""
+        rng = self.rng
+        speeds = [log_uniform(rng, self.frequencies[0], self.frequencies[-1]) for _ in range(rng.integers(1, 4))]
+        unsteadiness, knots = log_uniform(rng, 1e-4, 0.01), int(log_uniform(rng, 5, 150))
+        rates = np.array([speed * (1 + unsteadiness * wander(rng, self._total, knots)) for speed in speeds])
+        swell = np.exp(rng.uniform(0, 0.4) * wander(rng, self._total, int(log_uniform(rng, 4, 80))))
+        fading, force = rng.uniform(0.1, 0.5), np.zeros(self._total)
+        for orders in np.unique([*np.eye(len(speeds)), *rng.integers(-2, 4, (12, len(speeds)))], axis=0):
+            if 0 < abs(np.dot(orders, speeds)) < 0.48:
+                phase = 2 * np.pi * np.cumsum(np.dot(orders, rates)) + rng.uniform(0, 7)
+                force += (fading * swell) ** (np.abs(orders).sum() ** 0.8) * np.sin(phase)
+        broad, lines = one_of(rng, (self.white, self.coloured))(), self._points(1) * force
+        return broad + lines * (log_uniform(rng, 0.1, 4) * broad.std() / (lines.std() or 1.0))
+
     def machine(self) -> tuple[np.ndarray, np.ndarray]:
         """A rotating machine, steady or slightly wandering: its forces, and the frequencies of its harmonics."""
         speed = log_uniform(self.rng, 0.6 * self.frequencies[0], self.frequencies[-1])
@@ -166,6 +204,10 @@ class Loading:
     @property
     def _total(self) -> int:
         return self.lead + self.length
+
+    @property
+    def _modes(self) -> int:
+        return len(self.frequencies)
 
     def _axis_weights(self) -> np.ndarray:
         weights = np.full(3, self.rng.uniform(0, 0.5))
@@ -194,9 +236,9 @@ class Loading:
         slope = self.rng.integers(4)
         return forces - 0.9 * low if slope == 0 else _low_pass(low, 2 * corner) if slope == 1 else low
 
-    def _with_ambient(self, forces: np.ndarray, strength: float = 1.0) -> np.ndarray:
+    def _with_ambient(self, forces: np.ndarray, strength: float = 1.0, always: bool = False) -> np.ndarray:
         """Most transient loads come on top of a faint steady one."""
-        if self.rng.random() < 0.25:
+        if self.rng.random() < 0.25 and not always:
             return forces
         ambient = self.white()
         level = strength * log_uniform(self.rng, 0.002, 0.15) * np.sqrt(self.frequencies[0] / self.frequencies[-1])
@@ -223,4 +265,6 @@ FORCES: dict[str, Callable[[Loading], np.ndarray]] = {
     "rotor": Loading.rotor,
     "machine": Loading.white,  # with harmonics on top
 }
+DRAWN_LOADS = tuple(FORCES)  # a seed chooses among these, and the rest have to be asked for
+FORCES |= {"band": Loading.band, "lock-in": Loading.lock_in, "rattle": Loading.rattle}
 LOADS = tuple(FORCES)

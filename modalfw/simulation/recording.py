@@ -55,7 +55,7 @@ def recorded(
     structure, built, frequencies, shapes, dampings, shown, drawing, sensor_nodes, directions = specimen
     load, fs, length, driven, noise, noise_kind, faults, trouble = conditions
     forcing, logging, troubling = streams
-    still = structure == "noise"
+    still, kinds = structure == "noise", load.split("+")
     listed = 0 if still else int((frequencies < fs / 2).sum())
     sensor_shapes = (shapes[:, shown[sensor_nodes]] * directions).sum(-1)
 
@@ -66,7 +66,9 @@ def recorded(
     clearance, harmonics = np.full(listed, -np.inf), np.zeros(0)
     if not still:
         loading = Loading(forcing, built, cycles, shapes[:driven], lead, length)
-        responses = _respond(FORCES[load](loading), cycles, dampings, logger)[:, lead:]
+        responses, *others = (_respond(FORCES[kind](loading), cycles, dampings, logger)[:, lead:] for kind in kinds)
+        for other in others:
+            responses += other * (log_uniform(forcing, 0.3, 3) * responses.std() / (other.std() or 1.0))
         if trouble == "drift":
             responses = troubles.drifting(troubling, responses, cycles)
         motion = sensor_shapes[:driven].T @ responses
@@ -75,7 +77,7 @@ def recorded(
         size = motion.std() or 1.0
         values *= size * (noise or log_uniform(logging, 0.004, 0.5))
         clearance[:driven] = _clearance_db(responses, sensor_shapes[:driven], values, cycles, dampings)
-        if load == "machine" or (faults and forcing.random() < 0.1):
+        if "machine" in kinds or (faults and forcing.random() < 0.1):
             forces, harmonics = loading.machine()
             hum = sensor_shapes[:driven].T @ _respond(forces, cycles, dampings, logger)[:, lead:]
             motion += hum * (size * log_uniform(forcing, 0.1, 1.5) / (hum.std() or 1.0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from modalfw.base.errors import InputError
 from modalfw.simulation.draws import log_uniform, one_of, scatter
-from modalfw.simulation.loads import LOADS
+from modalfw.simulation.loads import DRAWN_LOADS, LOADS
 from modalfw.simulation.recording import Conditions, Simulated, Specimen, recorded
 from modalfw.simulation.sensing import NOISES, place_sensors
 from modalfw.simulation.structures import BUILDERS, STRUCTURES
@@ -31,7 +31,7 @@ def simulate(
     duration_s: float | None = None,
     first_hz: float | None = None,
     modes: int | None = None,
-    damping: float | None = None,
+    damping: float | Sequence[float] | None = None,
     noise: float | None = None,
     noise_kind: str | None = None,
     faults: bool = True,
@@ -40,29 +40,30 @@ def simulate(
 ) -> Simulated:
     """Simulate a record. What is not given is drawn from the seed.
 
-    `structure`, `load` and `noise_kind` are among `STRUCTURES`, `LOADS` and `NOISES`. `sensors` is a count, or "dense"
-    for up to 64. `first_hz` is the lowest natural frequency, `modes` the most that the load drives, `damping` one
-    ratio for all, and `noise` a fraction of the motion's root mean square. `faults` allows offsets, drift, spikes, and
-    machine harmonics under any load, and a `trouble` among `TROUBLES` in some records. Another `take` is another
-    record of the same structure and sensors, at the same rate.
+    `structure`, `load` and `noise_kind` are among `STRUCTURES`, `LOADS` and `NOISES`; loads that act together are
+    joined as in "wind+rotor". `sensors` is a count, or "dense" for up to 64. `first_hz` is the lowest natural
+    frequency, `modes` the most that the load drives, `damping` one ratio for all or several that they take in turn, and
+    `noise` a fraction of the motion's root mean square. `faults` allows offsets, drift, spikes, and machine harmonics
+    under any load, and a `trouble` among `TROUBLES` in some records. Another `take` is another record of the same
+    structure and sensors, at the same rate.
     """
-    check_choices(
-        structure=(structure, STRUCTURES),
-        load=(load, LOADS),
-        noise_kind=(noise_kind, NOISES),
-        trouble=(trouble, TROUBLES),
-    )
+    check_choices(structure=(structure, STRUCTURES), noise_kind=(noise_kind, NOISES), trouble=(trouble, TROUBLES))
+    for kind in () if load is None else str(load).split("+"):
+        check_choices(load=(kind, LOADS))
     check_positive(Integral, sensors=None if sensors == "dense" else sensors, modes=modes)
-    check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, damping=damping, noise=noise)
-    if damping and damping >= 1:
-        raise InputError(f"damping is a ratio below 1, not {damping}.")
+    check_positive(Real, fs=fs, duration_s=duration_s, first_hz=first_hz, noise=noise)
+    ratios = [] if damping is None else np.ravel(damping).tolist()
+    for ratio in ratios:
+        check_positive(Real, damping=ratio)
+        if ratio >= 1:
+            raise InputError(f"damping is a ratio below 1, not {ratio}.")
     try:
         # A stream for each part, so that one setting leaves the other parts as they were.
         choosing, building, timing, placing, *takes = np.random.default_rng(seed).spawn(7 + 3 * take)
         troubling = takes[3 * take + 2]
     except (TypeError, ValueError):
         raise InputError(f"The seed and the take must be whole numbers from 0 up, not {seed!r} and {take!r}.") from None
-    drawn_kinds = one_of(choosing, tuple(BUILDERS) if load else STRUCTURES), one_of(choosing, LOADS)
+    drawn_kinds = one_of(choosing, tuple(BUILDERS) if load else STRUCTURES), one_of(choosing, DRAWN_LOADS)
     structure, load = structure or drawn_kinds[0], load or drawn_kinds[1]
     still = structure == "noise"
     trouble = trouble or (one_of(troubling, TROUBLES[1:]) if faults and troubling.random() < _TROUBLED else "none")
@@ -74,7 +75,7 @@ def simulate(
     if choosing.random() < _TUNED:
         frequencies = _near_whole_ratios(choosing, frequencies)
     driven, fs, length = _timing(timing, frequencies, modes, fs, duration_s, take)
-    dampings = np.full(len(frequencies), damping) if damping else drawn_dampings(building, frequencies)
+    dampings = np.resize(ratios, len(frequencies)) if ratios else drawn_dampings(building, frequencies)
 
     shown, drawing = _drawing(building, built)
     free = ~built.frame.held[shown, :3]
