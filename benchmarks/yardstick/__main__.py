@@ -9,27 +9,32 @@ os.environ |= {"TQDM_DISABLE": "1", "MPLBACKEND": "Agg"}
 import argparse
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 import modalfw
 
-from . import tables, targets, verdicts
-from .families import FAMILIES, GROUPS, POPULATIONS
+from . import halves, signing, tables, targets, verdicts
+from .families import FAMILIES, GROUPS, HARD, POPULATIONS
 from .scoring import Figures, score
 from .workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[2]
 OURS = "modalfw"
+ByFamily = dict[str, dict[str, Figures]]  # and then by tool
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.yardstick", description=__doc__)
-    add, usual = parser.add_argument, [family for family in FAMILIES if family not in POPULATIONS]
+    add, usual = parser.add_argument, [family for family in FAMILIES if family not in (*POPULATIONS, "forced")]
     add("--seed", type=int, default=7027, help="default: %(default)s")
     add("--count", type=int, default=40, help="records a family; default: %(default)s")
-    add("--families", nargs="+", choices=FAMILIES, default=usual, help="default: all but the populations")
+    add("--families", nargs="+", choices=FAMILIES, default=usual, help="default: all but forced and the populations")
     add("--tools", nargs="+", choices=tables.TOOLS, default=list(tables.TOOLS), help="default: all")
     add("--repeat-peers", action="store_true", help="run the peers although the work folder has their results")
+    add("--halves", nargs="+", type=Path, metavar="RECORD", help="only compare the halves of these measured records")
     add("--work", type=Path, default=ROOT / "out" / "yardstick", metavar="DIR", help="default: out/yardstick")
     add("--peers-python", type=Path, default=ROOT / ".venv-peers" / "bin" / "python", metavar="PYTHON")
     options = parser.parse_args()
@@ -61,22 +66,37 @@ def run_peer(workspace: Workspace, tool: str, options: argparse.Namespace) -> No
     subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=True)
 
 
-def print_families(figures: dict[str, dict[str, Figures]]) -> None:
+def print_halves(paths: list[Path]) -> bool:
+    """True if a target is missed."""
+    engine = modalfw.Engine()
+    figures = halves.score(
+        [
+            engine.identify(modalfw.Record(half, whole.fs)).to_dict()["modes"]
+            for half in np.array_split(whole.acceleration, 2)
+        ]
+        for whole in map(modalfw.read, paths)
+    )
+    print(tables.figure_table(figures))
+    return bool(targets.missed(targets.HALVES, figures))
+
+
+def print_families(figures: ByFamily, signed: ByFamily) -> None:
     for title, group in GROUPS.items():
         if shown := {name: figures[name] for family in group if (name := family.__name__) in figures}:
             print(f"\n## {title}\n\n{tables.family_table(shown)}")
+    print(f"\n## Every mode, and its doubts\n\n{tables.family_table(signed)}")
 
 
-def print_judgement(workspace: Workspace, figures: dict[str, dict[str, Figures]]) -> bool:
+def print_judgement(workspace: Workspace, figures: ByFamily, signed: ByFamily) -> bool:
     """Print modalfw's verdicts and the targets that it misses; true if there are any."""
     misses = []
-    for family, tools in figures.items():
+    for family, tools in (signed | figures).items():
         wanted = targets.family_targets(family, {tool: own for tool, own in tools.items() if tool != OURS})
         misses += [(family, target, tools[OURS]) for target in targets.missed(wanted, tools[OURS])]
     if judged := [mode for family in figures for mode in verdicts.verdicts(workspace.outcomes(OURS, family))]:
         doubts = verdicts.doubt_figures(judged)
         misses += [("all", target, doubts) for target in targets.missed(targets.VERDICTS, doubts)]
-        print(f"\n## Doubts and confidence, over {len(judged)} reported modes\n\n{tables.doubt_table(doubts)}")
+        print(f"\n## Doubts and confidence, over {len(judged)} reported modes\n\n{tables.figure_table(doubts)}")
         print(f"\n{tables.calibration_table(verdicts.calibration(judged))}")
     print(f"\n## Targets missed\n\n{tables.missed_table(misses) if misses else 'None.'}")
     return bool(misses)
@@ -84,6 +104,8 @@ def print_judgement(workspace: Workspace, figures: dict[str, dict[str, Figures]]
 
 def main() -> None:
     options = arguments()
+    if options.halves:
+        sys.exit(print_halves(options.halves))
     workspace = Workspace(options.work.resolve() / f"seed-{options.seed}-count-{options.count}")
     for family in options.families:
         workspace.write_records(family, options.seed, options.count)
@@ -92,16 +114,21 @@ def main() -> None:
             run_ours(workspace, options.families)
         else:
             run_peer(workspace, tool, options)
-    figures = {
-        family: {
-            tool: score(workspace.outcomes(tool, family)) | {"cpu_ms": workspace.cpu_ms(tool, family)}
-            for tool in options.tools
+
+    def scored(scorer: Callable[..., Figures], families: list[str]) -> ByFamily:
+        return {
+            family: {
+                tool: scorer(workspace.outcomes(tool, family)) | {"cpu_ms": workspace.cpu_ms(tool, family)}
+                for tool in options.tools
+            }
+            for family in families
         }
-        for family in options.families
-    }
+
+    figures = scored(score, [family for family in options.families if FAMILIES[family] not in HARD])
+    signed = scored(signing.score, options.families)
     print(f"Seed {options.seed}, {options.count} records a family.")
-    print_families(figures)
-    sys.exit(OURS in options.tools and print_judgement(workspace, figures))
+    print_families(figures, signed)
+    sys.exit(OURS in options.tools and print_judgement(workspace, figures, signed))
 
 
 if __name__ == "__main__":

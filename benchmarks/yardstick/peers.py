@@ -120,9 +120,10 @@ def stored_modes(record: Arrays, found: Found) -> list[Stored]:
     if not found:
         return []
     shapes = np.array([real_shape(shape) for *_, shape in found])
+    full = full_shapes(record, shapes).tolist() if "nodes" in record else [None] * len(found)
     return [
-        {"frequency_hz": float(hz), "damping_ratio": float(zeta), "sensor_shape": own.tolist(), "shape": full.tolist()}
-        for (hz, zeta, _), own, full in zip(found, shapes, full_shapes(record, shapes), strict=True)
+        {"frequency_hz": float(hz), "damping_ratio": float(zeta), "sensor_shape": own.tolist(), "shape": on_nodes}
+        for (hz, zeta, _), own, on_nodes in zip(found, shapes, full, strict=True)
     ]
 
 

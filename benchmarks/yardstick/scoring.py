@@ -53,7 +53,7 @@ def match(truth: Arrays, modes: list[Stored]) -> dict[int, int]:
 
 
 def errors(truth: Arrays, index: int, mode: Stored) -> Errors:
-    frequency, damping, axes = truth["frequency_hz"][index], truth["damping_ratio"][index], truth["axes"]
+    frequency, damping, axes = truth["frequency_hz"][index], truth["damping_ratio"][index], truth.get("axes")
     off_hz, off_damping = abs(mode["frequency_hz"] - frequency), abs(mode["damping_ratio"] - damping)
     shape = mode.get("shape")
     unlike = 1 - mac(truth["shapes"][:, axes, index], np.array(shape, float)[:, axes]) if shape else np.inf

@@ -176,3 +176,16 @@ def suspended_deck(rng: Generator, stations: int) -> Structure:
     fixed[[0, 1, -2, -1]] = True
     order = np.argsort(hz)
     return Structure(nodes, edges, fixed, 2 * np.pi * hz[order], shapes[..., order])
+
+
+def slab(rng: Generator) -> Structure:
+    """A simply supported plate of 9 by 7 nodes, whose modes are products of sines."""
+    i, j = (grid.ravel() for grid in np.meshgrid(np.arange(9), np.arange(7), indexing="ij"))
+    m, n = (grid.ravel() for grid in np.meshgrid(np.arange(1, 8), np.arange(1, 6)))
+    omega = m**2 + (rng.uniform(0.8, 1.8) * n) ** 2
+    edges = np.array([(p, q) for p in range(len(i)) for q in range(p) if abs(i[p] - i[q]) + abs(j[p] - j[q]) == 1])
+    waves = np.sin(np.outer(i, m) * np.pi / 8) * np.sin(np.outer(j, n) * np.pi / 6)
+    fixed = np.c_[np.ones((len(i), 2), bool), (i % 8 == 0) | (j % 6 == 0)]
+    return Structure(
+        np.c_[i, j, 0 * i] * 1.0, edges, fixed, np.sort(omega), waves[:, None, omega.argsort()] * Z[:, None]
+    )

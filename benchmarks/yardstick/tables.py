@@ -10,6 +10,10 @@ from .verdicts import Band
 TOOLS = {"modalfw": "**modalfw**", "pyoma2": "pyOMA2", "koma": "KOMA"}
 COLUMNS = {
     "found_pct": ("Found %", ".1f"),
+    "right_pct": ("Right %", ".1f"),
+    "right_signed_pct": ("Of those, without doubts %", ".1f"),
+    "wrong_signed_per_record": ("Wrong without doubts, a record", ".3f"),
+    "wrong_doubted_per_record": ("Wrong with doubts, a record", ".2f"),
     "spurious_per_record": ("Spurious a record", ".2f"),
     "frequency_error_pct": ("Frequency error %", "#.3g"),
     "damping_error_pct": ("Damping error %", "#.3g"),
@@ -22,6 +26,10 @@ COLUMNS = {
     "cpu_ms": ("CPU ms a record", ".0f"),
 }
 TITLES = {figure: title for figure, (title, _) in COLUMNS.items()} | {
+    "recurring": "Modes without doubts that recur",
+    "recurring_pct": "Share that recur %",
+    "frequency_agrees_pct": "Frequency intervals agree %",
+    "damping_agrees_pct": "Damping intervals agree %",
     "no_result": "Records without a result",
     "undoubted_true_pct": "Modes without doubts that are true %",
     "true_undoubted_pct": "True modes without doubts %",
@@ -48,7 +56,7 @@ def family_table(families: dict[str, dict[str, Figures]]) -> str:
     )
 
 
-def doubt_table(figures: Figures) -> str:
+def figure_table(figures: Figures) -> str:
     return table([TITLES[figure] for figure in figures], [[f"{value:.1f}" for value in figures.values()]])
 
 

@@ -17,7 +17,20 @@ COVERAGE = [Target("frequency_coverage_pct", 90, 99), Target("damping_coverage_p
 TEXTBOOK = [Target("spurious_per_record", most=0.1), *COVERAGE]
 FOUND = Target("found_pct", least=97)
 FIELD = [FOUND, Target("spurious_per_record", most=0.15), *COVERAGE]
+SIGNED = [Target("wrong_signed_per_record", most=0.05), Target("right_signed_pct", least=90)]
+HALVES = [
+    Target("recurring_pct", least=95),
+    Target("frequency_agrees_pct", least=92),
+    Target("damping_agrees_pct", least=92),
+]
 ABSOLUTE = {
+    "damper": [*SIGNED, Target("right_pct", least=55)],
+    "stays": [*SIGNED, Target("right_pct", least=95)],
+    "chimney": [*SIGNED, Target("right_pct", least=70)],
+    "rattle": [*SIGNED, Target("right_pct", least=92)],
+    "medley": [*SIGNED, Target("right_pct", least=96)],
+    "crowd": COVERAGE,
+    "dwell": COVERAGE,
     "paper": [*TEXTBOOK, Target("found_pct", least=95)],
     "traffic": TEXTBOOK,
     "ambient": TEXTBOOK,

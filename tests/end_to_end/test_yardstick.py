@@ -17,7 +17,7 @@ from helpers.places import ROOT
 
 sys.path.append(str(ROOT))  # the benchmarks are not installed
 
-from benchmarks.yardstick import families, scoring, targets, verdicts
+from benchmarks.yardstick import families, halves, scoring, signing, targets, verdicts
 from benchmarks.yardstick.workspace import Workspace
 
 ORIGINALS = ROOT.parent / "shared" / "yardstick"
@@ -44,8 +44,17 @@ SIZES = {
     "array": 0.0229443,
     "siblings": 0.0228346,
     "glimpses": 0.00434314,
+    "damper": 0.0500004,
+    "stays": 0.0500882,
+    "chimney": 0.0500035,
+    "rattle": 0.0178443,
+    "forced": 223.616,
+    "medley": 0.0561099,
+    "crowd": 0.0500002,
+    "dwell": 0.874648,
+    "heavy": 0.338925,
 }
-OUR_OWN = ("short", "minute", "crowded", "hour", "oversampled", "array")
+OUR_OWN = ("short", "minute", "crowded", "hour", "oversampled", "array", "crowd", "dwell", "heavy")
 
 needs_originals = pytest.mark.skipif(not ORIGINALS.is_dir(), reason="../shared/yardstick is not here")
 
@@ -81,6 +90,7 @@ def test_the_records_stay_as_published(family):
 @pytest.mark.parametrize("family", [family for family in families.FAMILIES if family not in OUR_OWN])
 def test_the_records_are_the_originals_bit_for_bit(family, original):
     theirs = original("make").FAMILIES | original("field").FAMILIES | original("population").FAMILIES
+    theirs |= original("hard").FAMILIES
     rng = np.random.default_rng([SEED, zlib.crc32(family.encode()), INDEX])
     for own, other in zip(case(family), theirs[family](rng), strict=True):
         assert own.keys() == other.keys()
@@ -104,7 +114,11 @@ def test_the_scores_are_the_originals(original, tmp_path):
 
     workspace.run("guess", "glimpses", guess)
     figures = scoring.score(workspace.outcomes("guess", "glimpses"))
-    assert figures == original("score").score(tmp_path / "glimpses.truth", tmp_path / "guess" / "glimpses")
+    folders = tmp_path / "glimpses.truth", tmp_path / "guess" / "glimpses"
+    assert figures.items() <= original("score").score(*folders).items()
+    ours, theirs = signing.score(workspace.outcomes("guess", "glimpses")), original("signed").score(*folders)
+    assert ours["right_pct"] == theirs["found_pct"] > 0
+    assert ours["wrong_signed_per_record"] == theirs["wrong_signed_per_record"] > 0
     assert figures["no_result"] == 1 and 50 < figures["found_pct"] < 90
 
 
@@ -126,6 +140,24 @@ def test_a_wrong_shape_is_both_missed_and_spurious():
     assert list(verdicts.doubt_figures(judged).values()) == pytest.approx([200 / 3, 200 / 3])
     bands = [(0.5, 0.7, 1, 60, 100), (0.9, 0.99, 2, 94, 50), (0.99, 1, 1, 100, 100)]
     np.testing.assert_allclose(verdicts.calibration(judged), bands)
+
+
+def test_a_wrong_damping_counts_against_a_tool_unless_it_is_doubted():
+    truth = case("ambient")[1]
+    wrong = [true_mode(truth, index, damping_ratio=3 * truth["damping_ratio"][index]) for index in (1, 2, 3)]
+    wrong[0]["doubts"], wrong[1]["damping_std"] = ["vague"], truth["damping_ratio"][2]
+    figures = signing.score([(truth, {"modes": [true_mode(truth, 0, doubts=["faint"]), *wrong]})])
+    assert (figures["right_pct"], figures["right_signed_pct"]) == (50, 50)
+    assert figures["wrong_signed_per_record"] == figures["wrong_doubted_per_record"] == 1
+
+
+def test_halves_count_the_modes_without_doubts():
+    def mode(hz, shape=(1, 1), doubts=()):
+        values = {"frequency_hz": hz, "frequency_std_hz": 0.01, "damping_ratio": 0.01, "damping_std": 0.001}
+        return values | {"sensor_shape": shape, "doubts": doubts}
+
+    first, second = [mode(1), mode(2), mode(3)], [mode(1.01), mode(2.05, doubts=["faint"]), mode(3, (1, -1))]
+    assert list(halves.score([(first, second)]).values()) == pytest.approx([3, 60, 200 / 3, 100])
 
 
 def test_targets_are_missed_against_the_better_peer_or_for_want_of_a_figure():

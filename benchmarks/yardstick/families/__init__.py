@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 
 from ..survey import Case
-from . import field, populations, short, sizes, textbook
+from . import field, hard, populations, short, sizes, textbook
 
 GROUPS = {
     "Textbook loads": (textbook.paper, textbook.traffic, textbook.ambient, textbook.tower, textbook.silence),
@@ -25,7 +25,19 @@ GROUPS = {
     "Other sizes": (sizes.minute, sizes.crowded, sizes.hour, sizes.oversampled, sizes.array),
     "Populations": (populations.siblings, populations.glimpses),
 }
-FAMILIES = {family.__name__: family for group in GROUPS.values() for family in group}
+# These are scored on all their modes and by `signing` alone, since some have no shapes.
+HARD = (
+    hard.damper,
+    hard.stays,
+    hard.chimney,
+    hard.rattle,
+    hard.forced,
+    hard.medley,
+    hard.crowd,
+    hard.dwell,
+    hard.heavy,
+)
+FAMILIES = {family.__name__: family for group in (*GROUPS.values(), HARD) for family in group}
 POPULATIONS = [family.__name__ for family in GROUPS["Populations"]]
 
 
