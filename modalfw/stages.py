@@ -102,6 +102,8 @@ class Decomposer(Protocol):
 
 @runtime_checkable
 class Estimator(Protocol):
+    """One that reads `Signals.ground` sets `uses_ground = True`, as may a decomposer. Otherwise the result warns."""
+
     def estimate(self, signals: Signals, decomposition: Decomposition) -> Decomposition:
         """Refine the modes and give their uncertainty. A mode that is dropped goes to `rejected` or `harmonics_hz`."""
 

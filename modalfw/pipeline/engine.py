@@ -26,7 +26,7 @@ from modalfw.data.result import Result
 from modalfw.data.signals import Signals
 from modalfw.mechanics.constraints import constrained
 from modalfw.pipeline.findings import distinct, on_all_channels, screened, spread, why_no_modes
-from modalfw.pipeline.ground import with_ground_apart
+from modalfw.pipeline.ground import GROUND_UNUSED, with_ground_apart
 from modalfw.pipeline.guards import checked_cleaned, checked_decomposition, checked_fields
 from modalfw.pipeline.model_folder import load_choices, merged_options
 from modalfw.pipeline.population import known_shapes, member_of, revised
@@ -164,7 +164,11 @@ class Engine:
 
     def estimate(self, signals: Signals, found: Decomposition, *, watch: Watcher = _unwatched) -> Decomposition:
         with self._running("estimator", watch) as estimator:
-            return checked_decomposition(estimator.estimate(signals, found), signals)
+            found = checked_decomposition(estimator.estimate(signals, found), signals)
+        stages = estimator, self.stages["decomposer"]
+        if signals.ground is None or any(getattr(stage, "uses_ground", False) for stage in stages):
+            return found
+        return replace(found, warnings=(*found.warnings, GROUND_UNUSED.format(self.names["estimator"])))
 
     def complete(self, cleaned: Cleaned, modes: tuple[Mode, ...], *, watch: Watcher = _unwatched) -> tuple[Mode, ...]:
         """The modes as a result holds them: in rising frequency, on all of the record's channels and nodes."""

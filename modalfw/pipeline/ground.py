@@ -9,6 +9,11 @@ from modalfw.base.errors import InputError
 from modalfw.data.record import Record
 from modalfw.stages import Cleaned
 
+GROUND_UNUSED = (
+    "The estimator {!r} does not use the ground channels, so the modes are not those on a fixed base, and may include "
+    "the soil's own resonance."
+)
+
 
 def with_ground_apart(cleaned: Cleaned, record: Record) -> Cleaned:
     """They go to `Signals.ground`, and no longer count as kept. In a fixed-base mode they stand still."""

@@ -10,7 +10,7 @@ from modalfw.simulation.records import simulate
 from modalfw.simulation.scoring import Score, match, score
 from modalfw.simulation.sensing import NOISES, spread_out
 from modalfw.simulation.structures import STRUCTURES
-from modalfw.simulation.troubles import TROUBLES
+from modalfw.simulation.troubles import TROUBLES, resampled
 from modalfw.simulation.truth import Truth
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "match",
     "one_of",
     "paper_truss",
+    "resampled",
     "score",
     "simulate",
     "simulate_member",

@@ -170,8 +170,11 @@ class Loading:
         locked, knots = int(rng.integers(min(3, self._modes))), int(log_uniform(rng, 4, 60))
         phase = 2 * np.pi * self.frequencies[locked] * np.arange(self._total)
         phase += rng.uniform(0.1, 1) * wander(rng, self._total, knots)
-        start, stop = self.lead + self.length * np.array([rng.uniform(-0.5, 0.4), rng.uniform(0.6, 1.5)])
-        grip = np.clip(np.minimum(np.arange(self._total) - start, stop - np.arange(self._total)) * 20 / self.length, 0, 1)
+        start = self.lead + self.length * rng.uniform(-0.3, 0.5)
+        stop = start + self.length * rng.uniform(0.4, 1.3)
+        grip = np.clip(
+            np.minimum(np.arange(self._total) - start, stop - np.arange(self._total)) * 20 / self.length, 0, 1
+        )
         size = log_uniform(rng, 3, 100) * forces[locked].std() * np.sqrt(0.03 * self.frequencies[locked])
         forces[locked] += size * grip * (1 + 0.1 * wander(rng, self._total, knots)) * np.sin(phase)
         return forces
@@ -180,11 +183,15 @@ class Loading:
         """Machines that swell and fade, on a joint with play: their lines, and the sums and differences of those."""
         rng = self.rng
         speeds = [log_uniform(rng, self.frequencies[0], self.frequencies[-1]) for _ in range(rng.integers(1, 4))]
-        unsteadiness, knots = log_uniform(rng, 1e-4, 0.01), int(log_uniform(rng, 5, 150))
+        if rng.random() < 0.3:  # geared together, so that all lines lie on one comb
+            speeds = list(min(speeds) / rng.integers(2, 6) * rng.choice(np.arange(3, 12), len(speeds), replace=False))
+        unsteadiness, knots = log_uniform(rng, 1e-5, 0.01), int(log_uniform(rng, 5, 150))
         rates = np.array([speed * (1 + unsteadiness * wander(rng, self._total, knots)) for speed in speeds])
-        swell = np.exp(rng.uniform(0, 0.4) * wander(rng, self._total, int(log_uniform(rng, 4, 80))))
-        fading, force = rng.uniform(0.1, 0.5), np.zeros(self._total)
-        for orders in np.unique([*np.eye(len(speeds)), *rng.integers(-2, 4, (12, len(speeds)))], axis=0):
+        swell = np.exp(0.4 * rng.random() ** 2 * wander(rng, self._total, int(log_uniform(rng, 4, 80))))
+        fading, force = rng.uniform(0.1, 0.7), np.zeros(self._total)
+        for orders in np.unique(
+            [*np.eye(len(speeds)), *rng.integers(-3, 6, (rng.integers(6, 60), len(speeds)))], axis=0
+        ):
             if 0 < abs(np.dot(orders, speeds)) < 0.48:
                 phase = 2 * np.pi * np.cumsum(np.dot(orders, rates)) + rng.uniform(0, 7)
                 force += (fading * swell) ** (np.abs(orders).sum() ** 0.8) * np.sin(phase)

@@ -8,7 +8,7 @@ from modalfw.base.errors import ModalError
 from modalfw.data.record import Record
 from modalfw.pipeline.engine import Engine
 
-# All chosen; the last two are the limits of the estimator's doubts.
+# All chosen.
 _RECORDS, _CLEAR_DB, _SURE = 40, 6.0, 0.02
 
 

@@ -5,13 +5,17 @@ from pathlib import Path
 from shutil import copyfile
 from typing import Annotated
 
+import numpy as np
 import torch
 import typer
+from safetensors.torch import save_file
 
 from modalfw import Engine
 from modalfw.training import Examples, prepare, train
 from modalfw.weights import weights_file
 from modalfw_plugins.decomposers.set_transformer import recipe as decomposer_recipe
+from modalfw_plugins.estimators.likelihood import recipe as doubts_recipe
+from modalfw_plugins.estimators.likelihood.doubts import SHIPPED as DOUBTS
 from modalfw_plugins.shape_encoders.graphsage import recipe as encoder_recipe
 
 RECIPES = {"decomposer": decomposer_recipe, "shape-encoder": encoder_recipe}
@@ -38,8 +42,15 @@ def main(
     torch.set_num_threads(1)
     for examples in trained_stages(out, seed):
         typer.echo(f"Trained the {examples.stage} on {len(examples.training)} examples.")
+    engine = Engine(model=out)
+    rows = [
+        row for at in range(doubts_recipe.STRUCTURE_COUNT) for row in doubts_recipe.structure_examples(engine, seed, at)
+    ]
+    save_file(doubts_recipe.trained(np.array(rows), seed), out / DOUBTS.name)
+    typer.echo(f"Trained the doubts on {len(rows)} modes.")
     if install:
-        for stage, name in Engine(model=out).names.items():
+        copyfile(out / DOUBTS.name, DOUBTS)
+        for stage, name in engine.names.items():
             if stage in RECIPES:
                 copyfile(weights_file(out, name), weights_file(Path(str(RECIPES[stage].__file__)).parent, name))
 

@@ -52,9 +52,10 @@ SIZES = {
     "medley": 0.0561099,
     "crowd": 0.0500002,
     "dwell": 0.874648,
+    "strangers": 0.0287307,
     "heavy": 0.338925,
 }
-OUR_OWN = ("short", "minute", "crowded", "hour", "oversampled", "array", "crowd", "dwell", "heavy")
+OUR_OWN = ("short", "minute", "crowded", "hour", "oversampled", "array", "crowd", "dwell", "heavy", "strangers")
 
 needs_originals = pytest.mark.skipif(not ORIGINALS.is_dir(), reason="../shared/yardstick is not here")
 

@@ -8,7 +8,7 @@ import modalfw
 from helpers import chain
 from helpers.five_modes import assert_five_modes, noisy
 from modalfw import Record, mac
-from modalfw_plugins.estimators.likelihood.doubts import with_doubts
+from modalfw_plugins.estimators.likelihood.doubts import with_shape_doubts
 
 
 def identify(values, fs=chain.FS):
@@ -127,5 +127,5 @@ def test_a_record_without_modes_says_why():
 def test_two_modes_that_may_be_mixed_have_a_doubt():
     signals = modalfw.Engine(lazy=True).clean(Record(chain.ambient(60), chain.FS)).signals
     shapes = chain.SHAPES[0], chain.SHAPES[0] + chain.SHAPES[1], chain.SHAPES[2]
-    modes = with_doubts(tuple(map(modalfw.Mode, [2.0, 2.01, 2.02], [0.02] * 3, shapes)), signals)
+    modes = with_shape_doubts(tuple(map(modalfw.Mode, [2.0, 2.01, 2.02], [0.02] * 3, shapes)), signals)
     assert [len(mode.doubts) for mode in modes] == [1, 1, 0]

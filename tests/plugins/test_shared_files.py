@@ -58,7 +58,10 @@ OTHERS = {
 NAMES = {"sound_card": ("ch1", "ch2", "ch3"), "windows_1252": ("Süd", "Brücke", "Träger")}
 
 
-@pytest.mark.parametrize("name", sorted(file.name for file in MISREAD.glob("*") if file.name != "runs_in_cells.mat"))
+APART = ("runs_in_cells.mat", "wrapped_rows.txt", "year_first.csv")
+
+
+@pytest.mark.parametrize("name", sorted(file.name for file in MISREAD.glob("*") if file.name not in APART))
 def test_a_loggers_manner(name):
     if name.endswith(".mseed3"):
         pytest.importorskip("pymseed")
@@ -70,6 +73,16 @@ def test_a_loggers_manner(name):
     assert record.start_time == ("2025-04-18T09:30:00" if record.name in DATED else None)
     clean = np.loadtxt(MISREAD / "clean.csv", delimiter=",", skiprows=1)[:, 1:]
     np.testing.assert_allclose(record.acceleration[: -1 if record.name == "cut_short" else None], clean, atol=1e-6)
+
+
+@pytest.mark.xfail(strict=True, reason="rows that wrap are read as channels")
+def test_wrapped_rows():
+    assert read(MISREAD / "wrapped_rows.txt", fs=100).acceleration.shape == (1800, 1)
+
+
+@pytest.mark.xfail(strict=True, reason="a year of two digits is taken to come last")
+def test_a_year_that_may_come_first():
+    assert read(MISREAD / "year_first.csv").start_time is None
 
 
 def test_runs_in_cells():

@@ -77,6 +77,13 @@ def test_machine_harmonics_are_in_the_signal():
     assert np.abs(power.argmax() / record.duration_s / truth.harmonics_hz - 1).min() < 0.005
 
 
+def test_loads_act_together_and_each_mode_may_have_its_damping():
+    settings = {"structure": "beam", "sensors": 4, "modes": 3, "damping": [0.01, 0.1], "faults": False}
+    (alone, _), (mixed, truth) = (simulate(3, load=load, **settings) for load in ("white", "white+rattle"))
+    assert truth.damping_ratio[:3].tolist() == [0.01, 0.1, 0.01] and truth.excitation == "white+rattle"
+    assert 0.2 < abs(np.corrcoef(alone.acceleration[:, 0], mixed.acceleration[:, 0])[0, 1]) < 0.99
+
+
 def test_noise_hides_modes():
     quiet, loud = (simulate(3, structure="beam", load="white", noise=noise).truth for noise in (0.01, 100))
     assert quiet.excited.any()
@@ -99,6 +106,7 @@ def test_each_kind_of_noise_has_its_spectrum():
     [
         ({"structure": "dam"}, "no structure 'dam'"),
         ({"load": "snow"}, "no load 'snow'"),
+        ({"load": "wind+snow"}, "no load 'snow'"),
         ({"sensors": 0}, "sensors must be a positive whole"),
         ({"sensors": 5000}, "room for"),
         ({"fs": float("nan")}, "fs must be a positive"),

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 
 from ..survey import Case
-from . import field, hard, populations, short, sizes, textbook
+from . import field, hard, populations, short, sizes, textbook, untried
 
 GROUPS = {
     "Textbook loads": (textbook.paper, textbook.traffic, textbook.ambient, textbook.tower, textbook.silence),
@@ -36,6 +36,7 @@ HARD = (
     hard.crowd,
     hard.dwell,
     hard.heavy,
+    untried.strangers,
 )
 FAMILIES = {family.__name__: family for group in (*GROUPS.values(), HARD) for family in group}
 POPULATIONS = [family.__name__ for family in GROUPS["Populations"]]

@@ -107,7 +107,7 @@ def test_a_record_with_ground_channels_keeps_its_delays():
 
 @needs_measurements
 def test_no_synchronous_real_record_is_retimed_or_filtered():
-    paths = [path for path in MEASURED.glob("*/*.npz") if path.stem != "test-01"]
+    paths = [path for path in MEASURED.glob("*/*.npz") if path.stem not in ("test-01", "modes")]
     warnings = " ".join(warning for path in paths for warning in clean(modalfw.read(path)).warnings)
     assert len(paths) > 20 and "clocks" not in warnings and "new values" not in warnings
 

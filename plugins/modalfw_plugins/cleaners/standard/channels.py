@@ -14,6 +14,7 @@ _LIVELY = 8  # chosen: different values among as many samples beside them
 _BLOCK = 32  # chosen: samples over which a spike's surroundings are judged, on either side
 _SPIKE_OVER_SURROUNDINGS = 12.0  # tuned: times their mean size
 _SPIKE_OVER_CHANNEL = 6.0  # derived: standard deviations, which a Gaussian sample passes twice in 10^9
+_RINGING = 3.0  # chosen: mean size after a blow over that before it
 _CLIPPED = 8  # chosen: samples on the extreme value
 _ROUNDING = 1e-13  # chosen: of a channel's peak, what subtracting a trend leaves in float64
 _LEAST_PEAK = 1e-308  # derived: the inverse of less is not finite
@@ -129,6 +130,10 @@ def _spikes(samples: np.ndarray, least: float) -> np.ndarray:
     if len(at):
         around = at[:, None] + np.arange(-_BLOCK, _BLOCK + 1)
         inside = (around >= 0) & (around < len(sizes))
-        surroundings = ((sizes.take(around, mode="clip") * inside).sum(1) - sizes[at]) / (inside.sum(1) - 1)
-        large[at] = sizes[at] > _SPIKE_OVER_SURROUNDINGS * surroundings
+        near = sizes.take(around, mode="clip") * inside
+        before, after = (
+            near[:, side].sum(1) / inside[:, side].sum(1).clip(1) for side in (np.s_[:_BLOCK], np.s_[-_BLOCK:])
+        )
+        rings_on = (after > _RINGING * before) & (at > 0)
+        large[at] = (sizes[at] > _SPIKE_OVER_SURROUNDINGS * (near.sum(1) - sizes[at]) / (inside.sum(1) - 1)) & ~rings_on
     return large

@@ -12,7 +12,7 @@ from modalfw import Cleaned, InputError, Record, Signals
 from modalfw.dsp import read_only
 from modalfw_plugins.cleaners.length import require_length
 from modalfw_plugins.cleaners.standard.channels import Channel, prepare_channel
-from modalfw_plugins.cleaners.standard.clocks import find_clocks
+from modalfw_plugins.cleaners.standard.clocks import Clocks, find_clocks
 from modalfw_plugins.cleaners.standard.foreign import foreign_channels, sensor_directions
 from modalfw_plugins.cleaners.standard.gaps import fill_gaps
 from modalfw_plugins.cleaners.standard.images import KEPT_BAND, interpolated_shares, without_images
@@ -20,11 +20,14 @@ from modalfw_plugins.cleaners.standard.peaks import Survey
 from modalfw_plugins.cleaners.standard.quantities import differentiated, to_acceleration
 from modalfw_plugins.cleaners.standard.retiming import described, retime
 from modalfw_plugins.cleaners.standard.stretches import lengths
+from modalfw_plugins.cleaners.standard.time_scales import find_lags
 from modalfw_plugins.cleaners.standard.tone_removal import remove_tones
 from modalfw_plugins.cleaners.standard.tones import find_tones
 
 _MAX_OWN_GAPS = 0.25  # chosen: of the record; a long gap in one channel costs all channels that stretch
 _DITHER = 3e-6  # chosen: of a channel's size; it hides the patterns of rounding, and no sensor is so quiet
+_LEAST_SIZE = 1e-9  # chosen: of a channel beside the rest, so that its squares stay within single precision
+_TINY = f"under {_LEAST_SIZE:g} of the record's size, and raised to that in the shapes; check the units"
 _FOREIGN = "no motion in common with the other channels, so it may be noise or come from another structure"
 _UNWANTED = "slower than the other channels, with no motion in common with them"
 _LISTED = 3  # chosen: stretches named in one warning
@@ -60,16 +63,22 @@ def clean(record: Record, unwanted: Sequence[str] = ()) -> Cleaned:
     conversion = to_acceleration(record.units or [""] * count)
     sizes = conversion.factors[kept] * [channel.size for channel in channels]
     scale = _to_one_scale(rows, sizes, list(compress(conversion.derivatives, kept)), fs)
+    changes += [(name, _TINY) for name in compress(names, sizes < _LEAST_SIZE * scale)]
     notes = conversion.notes
 
     geometry = record.geometry and record.geometry.pick(np.flatnonzero(kept))
     signals = Signals(read_only(rows.T), fs, read_only(missing), geometry)
     survey = Survey.of(signals.spectrum)
-    # A structure lags its supports, as a late clock would.
-    if not record.ground_channels and (clocks := find_clocks(survey.peaks)):
-        signals = replace(signals, missing=read_only(retime(rows, clocks, missing)))
-        survey = Survey.of(signals.spectrum)
-        notes.append(described(clocks, names, record.duration_s))
+    corrections: list[Clocks] = []
+    for rough in (
+        () if record.ground_channels else (True, False)
+    ):  # a structure lags its supports, as a late clock would
+        if clocks := find_lags(survey) if rough else find_clocks(survey.peaks, bool(corrections)):
+            signals = replace(signals, missing=read_only(retime(rows, clocks, signals.missing)))
+            survey = Survey.of(signals.spectrum)
+            corrections.append(clocks)
+    if corrections:
+        notes.append(described(Clocks(*np.sum(corrections, 0)), names, record.duration_s))
 
     on_structure = [
         at for at, channel in enumerate(kept.nonzero()[0].tolist()) if channel not in record.ground_channels
@@ -144,7 +153,7 @@ def _to_one_scale(rows: np.ndarray, sizes: np.ndarray, derivatives: list[int], f
         row *= 1 / size
         row += dither[len(row) - index * len(row) // len(rows) :][: len(row)]
     scale = float(np.hypot.reduce(sizes) / np.sqrt(len(sizes)))
-    rows *= (sizes / scale).astype(np.float32)[:, None]
+    rows *= np.maximum(sizes / scale, _LEAST_SIZE).astype(np.float32)[:, None]
     return scale
 
 

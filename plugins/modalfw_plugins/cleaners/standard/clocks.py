@@ -23,7 +23,7 @@ _COMPLEXITY = 0.03  # tuned: radians by which the modes of a synchronous record 
 _LIGHT_DAMPING = 0.025  # tuned: beyond it modes are more complex, as waves carry energy to where it is lost
 _MOST_DRIFT = 2e-3  # chosen: far beyond any quartz clock
 _REWEIGHTINGS = 3  # chosen
-_MOST_OFFSET_CYCLES = 64  # chosen: of the highest peak
+MOST_OFFSET_CYCLES = 64  # chosen: of the highest peak
 _TRIALS_A_CYCLE = 32  # chosen
 _PADDING = 4  # chosen: trial drifts for each cycle that the highest peak gains over the record
 _LEAST_TURN = 0.15  # chosen: radians at the highest peak; less changes no shape by 1 %
@@ -32,6 +32,7 @@ _EXPLAINED = 0.8  # tuned: share of the log odds of perfectly real modes that an
 _CHANNEL_CHANCE = 3.0  # tuned, also on real records: nats that complex modes can give a channel's offset
 _CLOCK_CHANCE = 5.5  # tuned likewise: and further to each distinct offset, so that those of one logger count for more
 _EVIDENCE = 4.0  # tuned likewise: nats, over all channels
+_CONTRADICTION = 1.0  # tuned: nats by which the envelopes may speak against offsets
 _QUICK_SHORTFALL = 4.0  # tuned: nats by which a channel's phases fall short of real ones before clocks are sought
 _QUICK_WIDENING = 2.0  # derived: of a phase's deviation, in a difference between two halves
 _QUICK_SHARE = 0.7  # tuned: of their log odds, from which that is counted
@@ -41,7 +42,7 @@ _MOST_ODDS = 3.0  # chosen: nats that one peak can give for a drift, since two c
 _WIDENINGS = np.c_[[1, 2, 4, 8, np.inf]]  # chosen: how much more complex than `_COMPLEXITY` synchronous modes may be
 _NO_OFFSET = np.zeros(1)
 _TRIAL_CYCLES = (  # a coarse search, and a fine one around its best
-    np.arange(-_MOST_OFFSET_CYCLES, _MOST_OFFSET_CYCLES, 1 / _TRIALS_A_CYCLE),
+    np.arange(-MOST_OFFSET_CYCLES, MOST_OFFSET_CYCLES, 1 / _TRIALS_A_CYCLE),
     np.linspace(-1, 1, _TRIALS_A_CYCLE + 1) / _TRIALS_A_CYCLE,
 )
 _TIMES = (np.arange(STEPS) / STEPS - 0.5).astype(np.float32)  # in records, from the middle
@@ -54,25 +55,26 @@ class Clocks(NamedTuple):
     drifts: np.ndarray  # [S] the growth from its start to its end
 
 
-def find_clocks(peaks: Peaks) -> Clocks | None:
+def find_clocks(peaks: Peaks, known_apart: bool) -> Clocks | None:
     """None if the channels are synchronous, as far as the peaks can tell. Most channels' time counts as right."""
     if min(peaks.series.shape[:2]) < 2 or _look_synchronous(peaks):
         return None
     clocks = _fitted(peaks)
     clocks *= (np.abs(clocks) * peaks.rates.max() > _LEAST_TURN).any(0)
-    offsets_proven, drifts_proven = _evidence(peaks, clocks) > _EVIDENCE
-    if drifts_proven or (offsets_proven and not _is_one_wave(peaks)):
+    for_offsets, for_drifts, by_envelopes = _evidence(peaks, clocks)
+    drifts_proven = for_drifts > _EVIDENCE
+    if (
+        known_apart
+        or drifts_proven
+        or (for_offsets > _EVIDENCE and by_envelopes > -_CONTRADICTION and not _is_one_wave(peaks))
+    ):
         return Clocks(clocks[0], clocks[1] * drifts_proven)
     return None
 
 
 def _look_synchronous(peaks: Peaks) -> bool:
     """A quick look at each channel against each peak's loudest."""
-    loudest = np.arange(len(peaks.series)), peaks.sizes.argmax(1)
-    in_time, in_frequency = (
-        z * z[loudest][:, None].conj() for z in (peaks.series, fft.fft(peaks.series, norm="ortho"))
-    )
-    in_time[loudest] = in_frequency[loudest] = 0
+    in_time, in_frequency = peaks.against_loudest
 
     def halves(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cross = products.reshape(*peaks.sizes.shape, 2, -1).sum(3)
@@ -149,18 +151,22 @@ def _fitted(peaks: Peaks) -> np.ndarray:
 
 
 def _evidence(peaks: Peaks, clocks: np.ndarray) -> np.ndarray:
-    """The log odds of the offsets and of the drifts against true clocks, summed over the channels that have them."""
+    """The log odds of the offsets and of the drifts against true clocks, summed over the channels that have them.
+
+    Then those of the offsets by the envelopes alone: a late clock delays them too, and a complex mode does not.
+    """
     advanced = _advanced(peaks, peaks.series, clocks[0])
     versions = advanced, peaks.series * _turns(peaks, 0, clocks[1]), advanced * _turns(peaks, *clocks)
-    own, count = np.zeros_like(clocks), clocks.shape[1]
+    own, count = np.zeros((3, clocks.shape[1])), clocks.shape[1]
     for channel in np.flatnonzero(clocks.any(0)).tolist():
         offset, drift = clocks[:, channel]
         partners = peaks.partners(channel, np.delete(np.arange(count), channel))
         drifting, late, right = (series[:, [channel]] * series[:, partners].conj() for series in versions)
 
         before, after = _Phases.of(late.sum(2), peaks), _Phases.of(right.sum(2), peaks)
+        own[2, channel] = gain = _coherence_gains(late, right, peaks).sum()
         if (real_modes := after.log_odds().item()) > _EXPLAINED * after.best_log_odds().item():
-            odds = real_modes - before.log_odds(widenings=_WIDENINGS).max() + _coherence_gains(late, right, peaks).sum()
+            odds = real_modes - before.log_odds(widenings=_WIDENINGS).max() + gain
             own[0, channel] = max(odds - after.log_trials(offset) - _CHANNEL_CHANCE, 0)
 
         left, precisions = _drifts(right, peaks)
@@ -169,7 +175,7 @@ def _evidence(peaks: Peaks, clocks: np.ndarray) -> np.ndarray:
         own[1, channel] = max(odds - np.log1p(abs(drift) * np.sqrt(precisions.sum())), 0)
     order = np.argsort(clocks[0])
     loggers = np.cumsum(np.diff(clocks[0, order], prepend=0) * peaks.rates.max() > _LEAST_TURN / 2)
-    return np.array([np.maximum(np.bincount(loggers, own[0, order]) - _CLOCK_CHANCE, 0).sum(), own[1].sum()])
+    return np.array([np.maximum(np.bincount(loggers, own[0, order]) - _CLOCK_CHANCE, 0).sum(), *own[1:].sum(1)])
 
 
 def _coherence_gains(before: np.ndarray, after: np.ndarray, peaks: Peaks) -> np.ndarray:

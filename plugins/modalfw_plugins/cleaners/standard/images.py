@@ -53,10 +53,13 @@ def interpolated_shares(rows: np.ndarray) -> np.ndarray:
     shares = np.ones(len(rows))
     for channel in np.flatnonzero(lines.max(1) > _LINE):
         stretches = rows[channel, starts[:, None] + np.arange(size)] * taper
-        for rate in _rates(lines[channel]):
-            # A lone knock is mirrored too, but about any rate.
-            if _mirroring(stretches, rate) > _MIRRORED > 2 * _mirroring(stretches, rate + len(_LOBE)):
-                shares[channel] = rate / size
+        rates = _rates(lines[channel])
+        for rate, following in zip(rates, np.append(rates[1:], np.inf), strict=False):
+            if _mirroring(stretches, rate) > _MIRRORED:
+                # A lone knock is mirrored too, but about any rate, and even blows about each multiple of theirs.
+                others = rate + len(_LOBE), following if following < 1.5 * rate else 1.5 * rate
+                if 2 * max(_mirroring(stretches, other) for other in others) < _MIRRORED:
+                    shares[channel] = rate / size
                 break
     if shares.min() == 1:
         return shares

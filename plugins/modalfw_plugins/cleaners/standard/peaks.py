@@ -13,7 +13,7 @@ STEPS = 128  # chosen: bins of a peak's band at most, and so its samples in time
 _MOST_PEAKS = 12  # chosen
 _INCOHERENCE = 1e-3  # chosen: the least, so that no band counts without bound
 _CHANCE = 10.0  # tuned: nats of dependence that chance hardly reaches, in one band and again in their sum
-_TELLING = 60  # tuned: independent values at all peaks, under which a link may well not show
+_TELLING = 2 * _CHANCE / np.log(2)  # derived: independent values at which a coherence of a half at one peak shows
 _PARTNERS = 8  # chosen: channels against which one is set
 _GROUP_SHARE = 0.012  # chosen: width of a group of bins over its frequency, about a half-width of a mode
 _LEAST_GROUP = 6  # chosen: bins
@@ -46,13 +46,23 @@ class Peaks:
         return shares.T @ shares
 
     @cached_property
+    def against_loudest(self) -> tuple[np.ndarray, np.ndarray]:
+        """[M, S, STEPS] each channel's products with its peak's loudest one, in time and in frequency."""
+        loudest = np.arange(len(self.series)), self.sizes.argmax(1)
+        in_time, in_frequency = (
+            z * z[loudest][:, None].conj() for z in (self.series, fft.fft(self.series, norm="ortho"))
+        )
+        in_time[loudest] = in_frequency[loudest] = 0
+        return in_time, in_frequency
+
+    @cached_property
     def alone(self) -> np.ndarray:
         """[S] True for a channel that is coherent with none of the loudest at any peak."""
         loudest = np.argsort(-self.sizes)[:, :_PARTNERS]  # [M, J]
         others = self.series[np.arange(len(loudest))[:, None], loudest]
         coherences = np.abs(others.conj() @ self.series.swapaxes(1, 2)) ** 2  # [M, J, S]
         coherences[loudest[..., None] == np.arange(self.sizes.shape[1])] = 0
-        return (link(self.dependence(coherences.max(1))) <= 0) & (self.counts.sum() > _TELLING)
+        return (link(self.dependence(coherences.max(1))) <= 0) & (self.counts.mean() > _TELLING)
 
     def dependence(self, coherences: np.ndarray) -> np.ndarray:
         """Of coherences [M, ...] at the peaks."""

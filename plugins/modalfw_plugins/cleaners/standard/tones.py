@@ -20,6 +20,7 @@ from modalfw.dsp import energy, loudness, runs
 from modalfw_plugins.cleaners.standard.peaks import Survey, group_edges
 from modalfw_plugins.cleaners.standard.rhythm import find_comb
 from modalfw_plugins.cleaners.standard.stretches import covered, lengths
+from modalfw_plugins.limits import RESONANT_FALL, skirt_fall
 
 _LEAST_DAMPING = 1e-3  # chosen: of a built structure
 _LEAST_DECAY = 5e-5  # chosen: damping ratio of a specimen that rings freely
@@ -128,7 +129,14 @@ def _tone_at(survey: Survey, peak: int, reach: int) -> Tone | None:
         elif best or _is_contained(survey.power, peak, reach):
             break
         reach *= _WIDER if best else _WIDER**2
-    return best
+    return None if best and _tops_resonance(survey, best) else best
+
+
+def _tops_resonance(survey: Survey, tone: Tone) -> bool:
+    """Whether a resonance's skirts rise to the line from both sides. Subtracting it would take that mode's peak."""
+    bins = round(tone.cycles) + np.arange(-8 * tone.reach - 1, 8 * tone.reach + 2)
+    near = survey.spectrum.take(bins, 1, mode="clip") * survey.scales
+    return skirt_fall(near[:, len(bins) // 2].conj() @ near) > RESONANT_FALL
 
 
 def _is_contained(power: np.ndarray, peak: int, reach: int) -> bool:

@@ -23,6 +23,8 @@ _MANY_CHANNELS, _DIRECTIONS = 64, 32  # more channels than the first are mixed i
 _SHAPE_WEIGHT = 2.0  # of 1 - MAC against a distance in reaches, in telling which poles are one; chosen
 # Two bands' views of one pole lie within a share of its frequency, plus half its width or twice its deviation. Tuned.
 _TWIN_SHARE, _TWIN_MAC = 0.005, 0.6
+_FULL = 0.3  # share of a model's states in use, from which it merges poles; tuned
+_BURSTS = 2.5  # contrast from which few rows count, so that noise fills the model too; tuned on a model bridge
 _TINY = 1e-30
 
 
@@ -74,7 +76,7 @@ class _Band(NamedTuple):
 
 def propose(signals: Signals, first_ratio: float = 2.0) -> Candidates | None:
     """None if nothing can be told from noise. `first_ratio` shifts the grid of bands; see `octaves`."""
-    bands = [band for octave in octaves(len(signals.values), first_ratio) if (band := _band(signals, octave))]
+    bands = [band for octave in octaves(len(signals.values), first_ratio) for band in _bands(signals, octave)]
     found = _plausible(bands, len(signals.values)) if bands else None
     if not found:
         return None
@@ -111,7 +113,8 @@ def propose(signals: Signals, first_ratio: float = 2.0) -> Candidates | None:
     return Candidates(found.cycles, shapes, own | measures | evidence)
 
 
-def _band(signals: Signals, octave: Octave) -> _Band | None:
+def _bands(signals: Signals, octave: Octave) -> list[_Band]:
+    """The band, or its parts if it holds more poles than one model has room for."""
     baseband, directions = octave.baseband, None
     part, weights = signals.spectrum[:, baseband.bins], 1 / signals.floors
     if len(part) > _MANY_CHANNELS:
@@ -119,7 +122,9 @@ def _band(signals: Signals, octave: Octave) -> _Band | None:
         directions = leading_directions(parts, weights, _DIRECTIONS)
         part, weights = (directions.conj() * weights) @ part, np.ones(_DIRECTIONS, np.float32)
     poles = band_poles(baseband.samples(part), weights, baseband.missing(signals.missing))
-    return _Band(octave, part, weights, directions, poles) if poles else None
+    if poles and poles.crowding > _FULL and poles.contrast < _BURSTS and (halves := octave.halves()):
+        return [band for half in halves for band in _bands(signals, half)]
+    return [_Band(octave, part, weights, directions, poles)] if poles else []
 
 
 def _plausible(bands: list[_Band], length: int) -> Candidates:

@@ -15,18 +15,19 @@ from scipy.special import expit
 from modalfw import Mode, Signals
 from modalfw.dsp import modal_responses
 from modalfw.learning import Example
-from modalfw.simulation import log_uniform, one_of
+from modalfw.simulation import log_uniform, one_of, resampled
 from modalfw.stages import MIN_SAMPLES
 from modalfw_plugins.decomposers.set_transformer.candidates import Candidates, propose
 from modalfw_plugins.decomposers.set_transformer.features import features, relations
-from modalfw_plugins.decomposers.set_transformer.support import Support, paired
+from modalfw_plugins.decomposers.set_transformer.support import Support
+from modalfw_plugins.specimens import paired
 
 VIEWS = 5
 SAMPLES = 384  # of the signals that an example keeps for the losses on responses
 _KEPT_CHANNELS = 8
 # A candidate stands for a known mode within twice its width and three deviations, but within these shares. Tuned.
 _MATCH_SHARES, _MATCH_MAC = (0.025, 0.045), 0.75
-_FINER = 6  # times the rate, for interpolating
+_MATCH_FACTOR = 5.0  # between their dampings; chosen
 
 
 def make_examples(signals: Signals, known: Support, rng: np.random.Generator, views: int = VIEWS) -> list[Example]:
@@ -39,21 +40,31 @@ def make_examples(signals: Signals, known: Support, rng: np.random.Generator, vi
             continue
         modes = found.modes(view)
         support = _showing(supported, modes, channels)
-        weights = support | ~_showing(doubtful, modes, channels)
+        weights = support | ~_showing(doubtful, modes, channels, by_damping=False)
         arrays = {"features": features(found), "relations": relations(found), "support": support, "weights": weights}
         arrays |= _separated(view, found, modes, rng)
         examples.append({key: torch.tensor(array, dtype=torch.float32) for key, array in arrays.items()})
     return examples
 
 
-def _showing(known: list[Mode], found: list[Mode], channels: np.ndarray) -> np.ndarray:
+def _showing(known: list[Mode], found: list[Mode], channels: np.ndarray, by_damping: bool = True) -> np.ndarray:
     """[found] True for the best match of each known mode."""
     seen = [replace(mode, complex_shape=mode.complex_shape[channels]) for mode in known]
     seen = [mode for mode in seen if mode.complex_shape.real.any()]
-    spread = [2 * mode.damping_ratio + 3 * (mode.frequency_std_hz or 0) / mode.frequency_hz for mode in seen]
-    return np.isin(
-        np.arange(len(found)), [index for _, index in paired(seen, found, np.clip(spread, *_MATCH_SHARES), _MATCH_MAC)]
+    if not seen:
+        return np.zeros(len(found), bool)
+    (hz, damping, std), (other_hz, other_damping, other_std) = (
+        np.array([(mode.frequency_hz, abs(mode.damping_ratio), mode.damping_std or 0) for mode in modes]).T
+        for modes in (seen, found)
     )
+    damping, std = damping[:, None], std[:, None]
+    broader = np.log((other_damping + other_std) / (damping + std)) / np.log(_MATCH_FACTOR) * by_damping
+    # A far broader pole stands for several modes. A far narrower one is a line, which must at least lie on the peak.
+    on_peak = np.abs(other_hz / hz[:, None] - 1) < damping + 3 * np.hypot(std, other_std)
+    allowed = (broader < 1) & ((broader > -1) | on_peak)
+    tolerance = np.maximum(np.clip(2 * damping + 3 * std, *_MATCH_SHARES), damping / 2)
+    pairs = paired(seen, found, tolerance, _MATCH_MAC, np.where(allowed, np.abs(broader), np.inf))
+    return np.isin(np.arange(len(found)), [index for _, index in pairs])
 
 
 def _wandering(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -61,10 +72,8 @@ def _wandering(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     length = len(values)
     knots = rng.uniform(-1, 1, rng.integers(2, 12)) * rng.uniform(0.005, 0.035)
     pace = 1 + np.interp(np.arange(length), np.linspace(0, length, len(knots)), knots)
-    at = (np.cumsum(pace) - pace[0]) * (_FINER * (length - 1) / pace.sum())
-    fine = fft.irfft(fft.rfft(values, axis=0), _FINER * length, axis=0) * _FINER
-    before, share = at.astype(int), (at % 1).astype(np.float32)[:, None]
-    return fine[before] * (1 - share) + fine[before + 1] * share
+    at = (np.cumsum(pace) - pace[0]) * ((length - 1) / pace.sum())
+    return np.array([resampled(row, at) for row in values.T], np.float32).T
 
 
 def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, whole: bool) -> tuple[Signals, np.ndarray]:
@@ -83,7 +92,7 @@ def _view(signals: Signals, modes_hz: list[float], rng: np.random.Generator, who
         values = _wandering(values, rng)
     spectrum = fft.rfft(values, axis=0)
     if rng.random() < 0.25:  # sensors and loggers seldom agree exactly in phase
-        spectrum *= np.exp(1j * rng.normal(0, rng.uniform(0.02, 0.25), len(channels)))
+        spectrum *= np.exp(1j * rng.normal(0, rng.uniform(0.02, 0.3), len(channels)))
     values = fft.irfft(spectrum, len(values), axis=0)
     if rng.random() < 0.4:
         values = _noisy(values, rng, -2, 0.3)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modalfw import Decomposition, InputError, Mode, Signals, mac, match_modes
+from modalfw import Decomposition, InputError, Mode, Signals
 from modalfw.stages import Estimator
 from modalfw_plugins.decomposers.set_transformer.candidates import propose
 from modalfw_plugins.decomposers.set_transformer.verdicts import signs_of_load
+from modalfw_plugins.specimens import paired
 
 GRIDS = (2.0, 1.41)  # each one's band edges lie in the middle of the other's bands
 # The rest are tuned. A pole recurs on the other grid within a share of its frequency, its width or its deviations.
@@ -17,7 +18,6 @@ _LEAST_SIGNIFICANCE, _HIGH_SIGNIFICANCE = 0.3, 1.5
 _LEAST_COLLINEARITY, _HIGH_COLLINEARITY = 0.6, 0.85
 _LEAST_CLEARANCE_DB, _AMPLE_CLEARANCE_DB = 2.5, 6.0
 _DAMPING_FACTOR = 2.2  # by which the likelihood may differ from the proposal, beyond their uncertainties
-_MOST_DOUBTFUL_DAMPING = 0.08  # a broader pole that the likelihood does not bear out is surely none
 
 
 class Support(NamedTuple):
@@ -51,12 +51,16 @@ def supported_modes(signals: Signals, teacher: Estimator, white_load: bool = Fal
         for after, before in paired(fitted, repeated, _FITTED_SHARE, _FITTED_MAC)
         if _bears_out(fitted[after], repeated[before], significance[chosen[before]]) and not suspect[before]
     }
-    doubtful = [
-        mode
-        for index, mode in enumerate(repeated)
-        if index not in borne_out and (suspect[index] or mode.damping_ratio < _MOST_DOUBTFUL_DAMPING)
-    ]
+    doubtful = [mode for index, mode in enumerate(repeated) if index not in borne_out]
     return Support(list(borne_out.values()), doubtful)
+
+
+def confirmed(own: Support, light: list[Mode]) -> Support:
+    """By the modes of a twin with light damping, in which even those stand clear that are too broad in `own`."""
+    known = dict(paired(light, own.modes, _FITTED_SHARE, _FITTED_MAC))
+    further = [mode for at, mode in enumerate(light) if at not in known]
+    broad = [own.doubtful[at] for _, at in paired(further, own.doubtful, _FITTED_SHARE, _RECURS_MAC)]
+    return Support(own.modes + broad, further)
 
 
 def _bears_out(fitted: Mode, proposed: Mode, significance: float) -> bool:
@@ -67,22 +71,3 @@ def _bears_out(fitted: Mode, proposed: Mode, significance: float) -> bool:
     if significance > _HIGH_SIGNIFICANCE and proposed.phase_collinearity > _HIGH_COLLINEARITY:
         return clearance > _LEAST_CLEARANCE_DB and (agrees or high == proposed.damping_ratio)
     return clearance > _AMPLE_CLEARANCE_DB and agrees
-
-
-def paired(
-    first: list[Mode], second: list[Mode], tolerance: np.ndarray | float, least_mac: float
-) -> list[tuple[int, int]]:
-    """One-to-one pairs of indices, within a relative `tolerance` in frequency (one, or one for each of `first`)."""
-    if not first or not second:
-        return []
-    frequencies = np.array([mode.frequency_hz for mode in first])
-    shapes, others = (np.array([mode.sensor_shape for mode in modes]) for modes in (first, second))
-    likeness = mac(shapes, others)
-    # Modes within a half-width of each other can mix in any proportion, so a shape need only lie in their span.
-    widths = frequencies * [mode.damping_ratio for mode in first]
-    in_span = likeness.copy()
-    for row, cluster in enumerate(np.abs(frequencies[:, None] - frequencies) < np.maximum.outer(widths, widths)):
-        if cluster.sum() > 1:
-            in_span[row] = mac(np.linalg.qr(shapes[cluster].T)[0].T, others).sum(0)
-    penalty = (in_span - likeness) / (1 - least_mac)
-    return match_modes(first, second, tolerance=tolerance, least_mac=least_mac, macs=in_span, penalty=penalty)

@@ -14,8 +14,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import fft
 
-from modalfw.dsp import Baseband, unit_turns
+from modalfw.dsp import Baseband, Loudness, loudness, unit_turns
 from modalfw_plugins.estimators.likelihood.spectra import LEAST_WIDTH, ModalSpectra
 
 # How far the band reaches to each side, all tuned. A wider band tells more sharply when the load stops.
@@ -24,6 +25,7 @@ _AMPLE_BINS, _AMPLE_WIDTHS = 800, 7  # in a long record, the greater of these is
 _LEAST_BINS, _LEAST_WIDTHS = 64, 3
 _FLAT_SHARE = 0.75  # of the reach, that the taper leaves as it is
 _SKIRT_BEND = 0.2  # tuned
+LOUDNESS_SPANS, _LOUD = 40, 0.25  # power is smoothed over this part of the record, and loud from this share; chosen
 
 
 class Ringing(NamedTuple):
@@ -49,6 +51,7 @@ class Band:
     power: float  # that it had
     missing: np.ndarray  # [N]
     joined: tuple[int, ...] = ()  # other candidates that are this mode at another time
+    is_steadied: bool = False
 
     @classmethod
     def of(cls, spectra: ModalSpectra, index: int, least_reach: float = 0.0) -> "Band":
@@ -84,6 +87,19 @@ class Band:
             if abs(offset := at - centre) < reach or mode == index
         ]
 
+    @cached_property
+    def loudness(self) -> Loudness:
+        return loudness(self.signal, len(self.signal) // LOUDNESS_SPANS + 1, _LOUD)
+
+    def spectrum(self, low: int, high: int) -> np.ndarray:
+        """These bins of the mode's signal, steadied as far as the band reaches."""
+        bins = self.spectra.mixed(self.spectra.filters[self.index], slice(low, high))
+        if self.is_steadied:
+            offsets = np.arange(low, low + len(bins)) - self.baseband.centre
+            inside = np.abs(offsets) < self.baseband.flat_reach
+            bins[inside] = fft.fft(self.signal, self.baseband.size, norm="ortho")[offsets[inside]] * self.power**0.5
+        return bins
+
     @property
     def to_radians(self) -> float:
         """From bins to radians a sample."""
@@ -106,7 +122,7 @@ class Band:
         """Demodulated, so that a pole that moves along the damped `frequencies` [N] rests at their mean."""
         mean = float(frequencies.mean())
         signal = self.signal * unit_turns(self.to_radians * np.cumsum(mean - frequencies))
-        return replace(self, natural=float(np.hypot(mean, self.width)), signal=signal, joined=joined)
+        return replace(self, natural=float(np.hypot(mean, self.width)), signal=signal, joined=joined, is_steadied=True)
 
 
 def _skirt_correction(baseband: Baseband) -> tuple[float, ...]:

@@ -16,10 +16,8 @@ from modalfw_plugins.estimators.likelihood.spectra import LEAST_WIDTH
 # Lengths of time are in decay times, 1 / (zeta omega), and frequencies in half-widths.
 _FRAME = 4.0  # tuned
 _LEAST_FRAMES = 8  # chosen
-_TRAVEL, _SKIRTS = 5.0, 6.0  # how far beyond the candidates the path may go, and the spectrum is read; tuned
-_RIVAL = 0.1  # the path stops halfway to a neighbour whose peak is this share of its own; chosen
+_TRAVEL, _SKIRTS = 7.0, 6.0  # how far beyond the candidates the path may go, and the spectrum is read; tuned
 _GRID, _MOST_STATES = 0.4, 96  # chosen
-_LEAST_SEEN = 0.85  # share of the time with the peak over its floor, for a mean over time; tuned on a model bridge
 _LEAST_SCORE = 2.5  # standard deviations of the quick test; tuned
 _QUICK_STEP = 0.4  # between the samples of the quick test; chosen
 _SAME_SHAPE_SPAN = 0.15  # of the frequency, within which candidates of one shape may be one mode; chosen
@@ -36,10 +34,10 @@ class Drift:
     offsets: np.ndarray  # [B] from the mean frequency, in bins
 
 
-def follow(band: Band, free: np.ndarray, vague: np.ndarray) -> Drift | None:
+def follow(band: Band, free: np.ndarray) -> Drift | None:
     """The mode's path, if it moves.
 
-    A `free` [M] candidate of its shape that does not ring on is a part of it, if the path goes there or it is `vague`.
+    A `free` [M] candidate of its shape that does not ring on is a part of it, if the path goes there.
     """
     if np.pi * band.width < _LEAST_FRAMES:
         return None
@@ -53,18 +51,15 @@ def follow(band: Band, free: np.ndarray, vague: np.ndarray) -> Drift | None:
     reach = max(map(apart.item, alike), default=0) + (_TRAVEL + _SKIRTS) * band.width
     if band.baseband.flat_reach < reach < band.natural / 2:
         band = Band.of(spectra, index, reach)
-    return _followed(band, alike, vague)
+    return _followed(band, alike)
 
 
-def _followed(band: Band, alike: list[int], vague: np.ndarray) -> Drift | None:
+def _followed(band: Band, alike: list[int]) -> Drift | None:
     spectra, width, flat = band.spectra, band.width, band.baseband.flat_reach
     size = 2 * max(round(_FRAME / (2 * width * band.to_radians)), 4)
     own, *others = (pole for pole in band.ringing if pole.mode not in alike)  # the others stay where they are
     homes = [own.offset, *(spectra.damped.item(other) - band.baseband.centre for other in alike)]
-    rivals, travel = [pole.offset for pole in others if pole.peak > _RIVAL * own.peak], _TRAVEL * width
-    low, high = min(homes), max(homes)
-    low = max(low - travel, -flat, *((rival + low) / 2 for rival in rivals if rival < low))
-    high = min(high + travel, flat, *((rival + high) / 2 for rival in rivals if rival > high))
+    low, high = max(min(homes) - _TRAVEL * width, -flat), min(max(homes) + _TRAVEL * width, flat)
     cells, cell_bins = np.arange(-size // 2, size // 2), band.baseband.size / size
     first, last = max(low - _SKIRTS * width, -flat), min(high + _SKIRTS * width, flat)
     cells = cells[(cells > first / cell_bins) & (cells < last / cell_bins)]
@@ -75,7 +70,7 @@ def _followed(band: Band, alike: list[int], vague: np.ndarray) -> Drift | None:
     fixed = [band.exponent(pole.offset, max(pole.width, LEAST_WIDTH)) for pole in others]
     peaks = [pole.peak / spectra.heights[band.index] for pole in others]
     found = resonance_path(band.signal, band.missing, size, cells, states, fixed, peaks)
-    if not found or found.weights @ (found.floors < 1) < _LEAST_SEEN * found.weights.sum():
+    if not found:
         return None
 
     # A resonance that rings on at its own frequency while the path is elsewhere has not moved there.
@@ -90,11 +85,11 @@ def _followed(band: Band, alike: list[int], vague: np.ndarray) -> Drift | None:
     if stays[0]:
         return None
     if stays.any():
-        return _followed(band, [other for other, stay in zip(alike, stays[1:], strict=True) if not stay], vague)
+        return _followed(band, [other for other, stay in zip(alike, stays[1:], strict=True) if not stay])
     joined = tuple(
         other
         for other, nearest in zip(alike, distances.min(0)[1:], strict=True)
-        if vague[other] or nearest < max(spectra.widths[other], width)
+        if nearest < max(spectra.widths[other], width)
     )
 
     along = np.interp(np.arange(len(band.signal)), found.middles, path)

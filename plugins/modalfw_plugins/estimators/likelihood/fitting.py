@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from modalfw import Mode, Variation
 from modalfw.dsp import ResonanceFit
 from modalfw_plugins.estimators.likelihood.band import Band
 from modalfw_plugins.estimators.likelihood.changing import fit_changing
+from modalfw_plugins.estimators.likelihood.check import Check, Periodogram, check
 from modalfw_plugins.estimators.likelihood.decays import Backbone, backbone
 from modalfw_plugins.estimators.likelihood.drift import Drift, follow
 from modalfw_plugins.estimators.likelihood.judging import FLAT, fault, is_tone, is_trusted
 from modalfw_plugins.estimators.likelihood.lines import fit_under_lines, line_strength
+from modalfw_plugins.estimators.likelihood.mending import fit_between_lines, fit_when_free, kurtosis_of_lines
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
 from modalfw_plugins.estimators.likelihood.stretches import Stretches, damping_stretches
@@ -21,21 +24,26 @@ _FEW_BINS = 3.0  # half-width under which a periodogram blurs the peak; tuned
 _WORTHWHILE_GAIN = 1.3  # in variance, from weighting by the load; tuned
 _MOST_MISSING = 0.02  # share of the record, beyond which gaps distort a periodogram; tuned
 _LINES_LEFT = 0.5  # share of the load's lines that a drift may leave unexplained; tuned
-_VAGUE = 0.5  # deviation of a frequency over its half-width, from which the peak hardly rang; chosen
 _STEP = 1e-3  # share of the record on each side of a step in a curve; chosen
-_MOST_WIDENING = 2.0  # a path that widens the peak more has followed something else; chosen
-_STEADY_GAIN = 3.0  # weighting gain up to which the mode's power tells its damping; chosen
+_VISIBLE = 0.1  # a neighbour's peak in a mode's signal, over its own; chosen
+_LINE_LIKE = 0.002  # damping ratio under which a peak may be a line on a broad mode; chosen
+_STAYING = 4.0  # kurtosis of lines that do not come and go; tuned
+_EXPLAINED = 0.03  # misfit that a mended model may leave; tuned
+_BETTER = 3.0  # nats by which a mended model must lower the deviance; chosen
 _LINES_GAIN = 30.0  # weighting gain from which the fit rests on free decays, and lines no longer mislead it; tuned
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     band: Band
-    fixed: ResonanceFit  # of a pole that stays, under a white load: the peak as the record's spectrum shows it
+    guess: ResonanceFit  # of a pole that stays, under a white load; or else the decomposer's
     fit: ResonanceFit
+    check: Check
     fault: str | None  # why it is no mode
-    tone: bool
+    tone: bool = False
     rough: bool = False  # the likelihood is flat, so `fit` is the decomposer's pole
+    held: bool = False  # the fit leaves out a time in which the amplitude was held
+    passing_lines: float = 0.0  # their strength, if the fit allows for them
     variation: Variation | None = None
 
     @property
@@ -49,13 +57,11 @@ def estimate_all(spectra: ModalSpectra, starts: list[Mode], clearances: list[flo
     The `spectra` may have further modes after the `starts`, which are only allowed for as neighbours.
     """
     estimates = {index: _plain(Band.of(spectra, index), start, clearances[index]) for index, start in enumerate(starts)}
-    free, vague = np.zeros((2, len(spectra.natural)), bool)
-    for index, one in estimates.items():
-        free[index] = not (starts[index].accepted or one.tone)
-        vague[index] = not one.fitted or one.fit.centre_std > _VAGUE * one.fit.width
+    free = np.zeros(len(spectra.natural), bool)
+    free[list(estimates)] = [not (start.accepted or estimates[index].tone) for index, start in enumerate(starts)]
     for index in np.argsort(-spectra.heights * spectra.shown_widths).tolist():
         if index in estimates and not estimates[index].tone:
-            estimates[index] = _refined(estimates[index], starts[index], free, vague)
+            estimates[index] = _mended(estimates[index], starts[index], free)
             joined = estimates[index].band.joined
             if estimates[index].variation:
                 free[[index, *joined]] = False
@@ -65,52 +71,68 @@ def estimate_all(spectra: ModalSpectra, starts: list[Mode], clearances: list[flo
 
 
 def _plain(band: Band, start: Mode, clearance_db: float) -> Estimate:
-    fit = _fixed_pole(band)
+    fixed = _fixed_pole(band)
+    reason = fault(fixed, band, start.accepted)
+    tone = not start.accepted and is_tone(start, None if reason else fixed, band)
+    fit = fixed if reason or tone else _reconciled(fixed, start, band)
     reason = fault(fit, band, start.accepted)
-    if not start.accepted and is_tone(start, None if reason else fit):
-        return Estimate(band, fit, fit, reason, tone=True)
-    best = fit if reason else _reconciled(fit, start, band)
-    reason = fault(best, band, start.accepted)
-    if reason == FLAT and is_trusted(start, clearance_db):
+    guess = fixed._replace(centre=band.natural, width=band.width) if reason else fixed
+    if rough := reason == FLAT and not tone and is_trusted(start, clearance_db):
         std = (start.damping_std or 0) * band.natural
-        best = best._replace(centre=band.natural, width=band.width, centre_std=std, width_std=std)
-        return Estimate(band, fit, best, fault(best, band, start.accepted), tone=False, rough=True)
-    return Estimate(band, fit, best, reason, tone=False)
+        fit = guess._replace(centre_std=std, width_std=std)
+        reason = fault(fit, band, start.accepted)
+    return Estimate(band, guess, fit, check(Periodogram.of(band, guess), guess), reason, tone, rough)
 
 
-def _refined(plain: Estimate, start: Mode, free: np.ndarray, vague: np.ndarray) -> Estimate:
-    """Under the first wider model that the data call for: amplitude, time, or lines in the load."""
+def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
+    """Under the model that explains the mode's signal best: with lines in the load, or with a pole that moves."""
+    band, guess, first = plain.band, plain.guess, plain.check
+    best = plain
 
-    def sound(fit: ResonanceFit, band: Band) -> bool:
+    def sound(fit: ResonanceFit, band: Band = band) -> bool:
         return not fault(fit, band, start.accepted)
 
-    def refitted(band: Band, fit: ResonanceFit, variation: Variation | None = None) -> Estimate:
-        return Estimate(band, plain.fixed, fit, None, tone=False, variation=variation)
+    def refitted(fit: ResonanceFit, **changes: Any) -> Estimate:
+        return replace(best, fit=fit, fault=None, rough=False, **changes)
 
-    band = plain.band
-    guess = plain.fixed if plain.fitted else plain.fixed._replace(centre=band.natural, width=band.width)
-    lines = line_strength(band, guess) if guess.weighting_gain < _LINES_GAIN else 0.0
-    drift = follow(band, free, vague)
-    if drift and not (sound(drift.fit, drift.band) and drift.fit.width < _MOST_WIDENING * max(guess.width, band.width)):
-        drift = None
-    if drift and lines and line_strength(drift.band, drift.fit) > _LINES_LEFT * lines:
+    if (unheld := fit_when_free(band)) and sound(unheld):
+        return refitted(unheld, held=True)
+    # In short spectra, a neighbour's peak looks like a line. So beside one, the check must have found lines too.
+    own, *others = band.ringing
+    alone = all(other.peak < _VISIBLE * own.peak for other in others if other.mode is not None)
+    lines = line_strength(band, guess) if (alone or first.lines.any()) and guess.weighting_gain < _LINES_GAIN else 0.0
+    if lines and sound(fit := fit_under_lines(band, guess)):
+        best = refitted(fit, check=check(first.seen, fit), passing_lines=lines)
+    line_like = alone and guess.width < _LINE_LIKE * guess.centre and guess.weighting_gain < _LINES_GAIN
+    if (first.lines.any() or line_like) and (between := fit_between_lines(band, guess)):
+        stay = not lines or (kurtosis_of_lines(between) < _STAYING and between.misfit() < _EXPLAINED)
+        gain = check(between.seen, guess).without_lines().deviance - between.deviance
+        if stay and gain > _BETTER and sound(between.fit):
+            best = refitted(between.fit, check=between, passing_lines=0.0)
+            first = check(first.seen, between.fit).without_lines()
+
+    drift = follow(band, free)
+    if drift and (
+        not sound(drift.fit, drift.band) or (lines and line_strength(drift.band, drift.fit) > _LINES_LEFT * lines)
+    ):
         drift = None  # the path ran after the load
-
     curve = backbone(band, guess) if guess.weighting_gain > _WORTHWHILE_GAIN else None
-    if curve and sound(curve.fit, band):
+    if curve and sound(curve.fit):
         band = replace(band, joined=drift.band.joined) if drift else band
-        return refitted(band, curve.fit, _against_amplitude(band, curve))
+        return refitted(curve.fit, band=band, variation=_against_amplitude(band, curve))
     if drift:
-        plain = refitted(drift.band, drift.fit)
-    elif lines:
-        robust = fit_under_lines(band, guess)
-        return refitted(band, robust) if sound(robust, band) else plain
-    steady = plain.fitted and plain.fit.weighting_gain < _STEADY_GAIN
-    stretches = damping_stretches(plain.band, plain.fit) if steady else None
+        steadied = check(Periodogram.of(drift.band, guess), drift.fit)
+        better = drift.band.joined or steadied.deviance < first.deviance - _BETTER  # with fewer poles, or more closely
+        if better and steadied.misfit() < _EXPLAINED:
+            best = refitted(drift.fit, band=drift.band, check=steadied, passing_lines=0.0)
+        else:
+            drift = None
+    steady = best.fitted and best.fit.weighting_gain < _WORTHWHILE_GAIN and not best.passing_lines
+    stretches = damping_stretches(best.band, best.fit) if steady and best.check.used.all() else None
     if not drift and not stretches:
-        return plain
-    fit = stretches.fit if stretches else plain.fit
-    return refitted(plain.band, fit, _against_time(band.spectra, fit, drift, stretches))
+        return best if best.passing_lines else replace(best, fit=best.check.widened(best.fit))
+    fit = stretches.fit if stretches else best.fit
+    return refitted(fit, variation=_against_time(band.spectra, fit, drift, stretches))
 
 
 def _fixed_pole(band: Band) -> ResonanceFit:

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from modalfw.dsp import ResonanceFit, untangle
-from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
+from modalfw_plugins.estimators.likelihood.spectra import LEAKAGE, ModalSpectra
 
-_LEAKAGE = 1 / (2 * np.pi)  # bins by which a finite record widens a peak; derived
 _CLOSE = 5.0  # summed half-widths between two modes; tuned
 _MOST_APART = 0.15  # in log frequency; further off, even broad modes are not mixed, and the model fails; tuned
 _REACH = 25.0  # half-widths around a pair that are used; tuned
@@ -26,7 +25,7 @@ def refine_shapes(spectra: ModalSpectra, clear: Mapping[int, ResonanceFit]) -> t
     close &= np.abs(np.log(spectra.natural[:, None] / spectra.natural)) < _MOST_APART
     nearest = np.where(close, spectra.gaps, np.inf).argmin(1).tolist()
     for pair in map(list, sorted({tuple(sorted(pair)) for pair in enumerate(nearest) if close[pair]})):
-        poles = [(clear[index].centre, max(clear[index].width, 0) + _LEAKAGE) for index in pair]
+        poles = [(clear[index].centre, max(clear[index].width, 0) + LEAKAGE) for index in pair]
         mixing[pair[::-1], pair], mixing_variances[pair[::-1], pair] = _untangled(spectra, pair, poles)
 
     before = spectra.shapes @ spectra.to_channels

@@ -14,6 +14,9 @@ import numpy as np
 from modalfw import Mode, Signals
 from modalfw.dsp import aligned, cross_spectra, leading_directions
 
+Pole = tuple[float, float]  # natural frequency and half-width
+
+LEAKAGE = 1 / (2 * np.pi)  # bins by which a finite record widens a peak; derived
 LEAST_WIDTH = 0.7  # bins; a finite record shows no narrower peak; tuned
 _LOADING = 0.05  # white noise assumed beyond the measured, so that a filter cannot cancel its own mode; tuned
 _NULLING, _NULLING_GAP = 20.0, 1.5  # extra weight on shutting out a close mode, within these summed widths; tuned
@@ -70,6 +73,11 @@ class ModalSpectra:
         """[..., K] these bins of the mixes `directions` [..., S]."""
         return _mixed(directions * self._weights, self._spectrum[:, bins])
 
+    def poles(self, index: int, joined: Sequence[int] = ()) -> list[Pole]:
+        """Those of one mode's neighbours, nearest first. The `joined` are a part of it."""
+        order = np.abs(np.log(self.natural / self.natural[index])).argsort().tolist()
+        return [(self.natural.item(at), self.widths.item(at)) for at in order if at != index and at not in joined]
+
     def groups(self, low: float, high: float) -> slice:
         """Those whose centres lie between two bins."""
         return slice(self.centres.searchsorted(low), self.centres.searchsorted(high))
@@ -105,9 +113,11 @@ class ModalSpectra:
     def _group_edges(self) -> np.ndarray:
         top = (self.length + 1) // 2
         # A group is at most half of a mode's half-width, or a quarter of its distance from the mode.
-        probes = self.natural[:, None] + np.maximum(self.widths, 2)[:, None] * _PROBES
+        # The poles are rounded, so that a slight change in them seldom moves an edge.
+        natural, widths = self.natural.round(), 2 ** (np.round(4 * np.log2(self.widths + 1e-3)) / 4)
+        probes = natural[:, None] + np.maximum(widths, 2)[:, None] * _PROBES
         probes = np.unique(np.clip(np.concatenate([probes.ravel(), 2 * (top / 2) ** _SHARES]), 2, top).round())
-        size = np.maximum(np.abs(probes[:, None] - self.natural) / 4, self.widths / 2).min(1)
+        size = np.maximum(np.abs(probes[:, None] - natural) / 4, widths / 2).min(1)
         density = 1 / np.maximum(np.minimum(size, probes / 8), 1)
         total = np.concatenate([[0], np.cumsum(np.diff(probes) * (density[1:] + density[:-1]) / 2)])
         return np.unique(np.interp(np.linspace(0, total[-1], int(total[-1]) + 2), total, probes).round()).astype(int)

@@ -7,8 +7,10 @@ for the periodogram I and a resonance at c with half-width w. csrc/cpu/whittle.c
 
 import math
 
+import numpy as np
+
 from modalfw.dsp import ResonanceFit, fit_steady_resonance
-from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
+from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra, Pole
 
 _NEIGHBOURS = 7  # chosen
 _LEAST_GROUPS = 16  # chosen
@@ -21,20 +23,31 @@ _SHRINK, _SECOND_REACH = 2.5, 0.6  # after a misfit; tuned
 
 def fit_steady(spectra: ModalSpectra, index: int, burstiness: float) -> ResonanceFit:
     """The natural frequency and half-width in bins. Far from its peak a mode still tells how strong its load is."""
-    poles = list(zip(spectra.natural.tolist(), spectra.widths.tolist(), strict=True))
-    own = poles.pop(index)
+    own, others = (spectra.natural.item(index), spectra.widths.item(index)), spectra.poles(index)
     natural, width = own[0], max(own[1], 1.0)
-    poles.sort(key=lambda pole: abs(math.log(pole[0] / natural)))
     reach = min(_MOST_WIDTHS * width, _MOST_ABOVE * natural)
     while True:
         band = spectra.groups(natural - min(reach, _MOST_BELOW * natural), natural + reach)
-        near = [own, *(pole for pole in poles if abs(pole[0] - natural) < 2 * reach)][: 1 + _NEIGHBOURS]
+        near = [pole for pole in others if abs(pole[0] - natural) < 2 * reach]
         reach = min(reach / _SHRINK, _SECOND_REACH * natural)
         left = spectra.groups(natural - reach, natural + reach)
         last = reach < _LEAST_WIDTHS * width or left.stop - left.start < _LEAST_GROUPS
         groups = spectra.centres[band], spectra.counts[band], spectra.powers[index, band]
-        fit = fit_steady_resonance(*groups, near, math.inf if last else _HOPELESS)
+        fit = fit_groups(groups, own, near, burstiness, math.inf if last else _HOPELESS)
         if last or (fit.converged and fit.misfit < 1 + _MOST_MISFIT * math.sqrt(3 / fit.freedom)):
-            break
+            return fit
+
+
+def fit_groups(
+    groups: tuple[np.ndarray, np.ndarray, np.ndarray],
+    start: Pole,
+    others: list[Pole],
+    burstiness: float,
+    most_misfit: float = math.inf,
+) -> ResonanceFit:
+    """On the groups' centres, sizes and powers. The deviations allow for misfit, and for a load that comes and goes."""
+    fit = fit_steady_resonance(*groups, [start, *others[:_NEIGHBOURS]], most_misfit)
     inflation = math.sqrt(max(fit.misfit, burstiness, 1.0))
-    return fit._replace(centre_std=fit.centre_std * inflation, width_std=fit.width_std * inflation)
+    return fit._replace(
+        centre_std=fit.centre_std * inflation, width_std=fit.width_std * inflation, burstiness=burstiness
+    )

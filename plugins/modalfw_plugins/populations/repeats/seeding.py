@@ -21,7 +21,7 @@ from modalfw_plugins.populations.weak.revision import share_in_span
 _LEADERS, _DONORS = 8, 6  # members that are tried as the typical one, and whose own modes are candidates
 _SCATTER, _MISMATCH, _DAMPING_SPREAD = 0.005, 0.02, 0.4  # until they are learnt
 _AGREEING, _AGREEMENT = 0.35, 3.0  # a member is like another if this share of its modes pair with so many nats
-_FAINT_DB = 6  # under this the estimator doubts a mode, which here is no reason to leave it out
+_FAINT_DB = 6  # under this, one doubt on a mode is no reason to leave it out
 _POOLED_VALUES = 3_000_000
 _NEAR, _ALIKE, _COMMON = 0.02, 0.8, 0.3  # a mode is common if this share of members has one so near, with this MAC
 # A candidate repeats those within a gap if its shape has a share in their span: a record's own, or a pooled one.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import fft
 
 from modalfw import Decomposition, Mode, Rejected, Signals, match_modes
 from modalfw.dsp import energy
@@ -17,14 +18,15 @@ OutputOnly = Callable[[Signals, Decomposition, Sequence[Mode]], Decomposition]
 SOIL = "the soil's own resonance, which is in the ground motion"
 FOLLOWS_GROUND = "the ground motion and the fixed-base modes explain it"
 UNUSED = (
-    "The ground channels explain none of the structure's motion, so the modes are from its response alone. "
-    "Check that they are the right channels, on the same clock, and not too many for so short a record."
+    "The ground channels explain none of the structure's motion, or only repeat it, so the modes are from its response "
+    "alone. Check that they are on the supports, on the same clock, and not too many for so short a record."
 )
 
 _EXPLAINED = 0.5  # chosen: the share of a peak's power from which the ground is its main load
 _REACH_WIDTHS, _LEAST_REACH = 2.0, 8  # around a peak, in half-widths and in bins; chosen
 _LOADING = 0.01  # chosen: white noise assumed in a spatial filter, so that it cannot cancel its own mode
-_BROADER = 2.0  # chosen: a ratio of damping that two estimates of one mode seldom exceed
+_APART = 1.25  # chosen: a ratio of frequencies that is no longer one peak of the soil
+_FLANK = 6  # chosen: half-widths, against whose outer half a peak is measured
 _SAME_FREQUENCY, _SAME_SHAPE = 0.05, 0.7  # relative distance, and MAC; chosen
 
 
@@ -32,19 +34,15 @@ def estimate_with_ground(
     signals: Signals, ground: np.ndarray, decomposition: Decomposition, output_only: OutputOnly
 ) -> Decomposition:
     """Fixed-base modes. `output_only` estimates those of the decomposer's modes that another load drives."""
-    transfer, duration_s = sweep(signals, ground), signals.duration_s
+    starts, duration_s = decomposition.modes, signals.duration_s
+    if _rings_with(starts, signals, ground):
+        return _unused(output_only(signals, decomposition, ()))
+    transfer = sweep(signals, ground)
     driven = modes_of(transfer.poles, duration_s)
     reasons = [objection(*pair, len(signals.values) / 2) for pair in zip(transfer.poles, driven, strict=True)]
-    starts = decomposition.modes
     twins = dict(match_modes(starts, driven, tolerance=_SAME_FREQUENCY, least_mac=_SAME_SHAPE))
-    # A ground sensor that the structure shakes gives poles too, but far broader ones than the peaks in the response.
-    sure = any(
-        not (reasons[twin] or driven[twin].doubts) and driven[twin].damping_ratio < _BROADER * starts[own].damping_ratio
-        for own, twin in twins.items()
-    )
-    if not sure and not transfer.follows_ground:
-        alone = output_only(signals, decomposition, ())
-        return replace(alone, warnings=(*alone.warnings, UNUSED))
+    if not transfer.follows_ground and all(reasons[twin] or driven[twin].doubts for twin in twins.values()):
+        return _unused(output_only(signals, decomposition, ()))
 
     soil = soil_resonance(transfer.base)
     rejected = list(decomposition.rejected)
@@ -82,6 +80,26 @@ def estimate_with_ground(
     ]
     modes = sorted(modes + kept, key=lambda mode: mode.frequency_hz)
     return replace(found, modes=tuple(modes), rejected=tuple(rejected))
+
+
+def _unused(alone: Decomposition) -> Decomposition:
+    return replace(alone, warnings=(*alone.warnings, UNUSED))
+
+
+def _rings_with(modes: Sequence[Mode], signals: Signals, ground: np.ndarray) -> bool:
+    """Whether a ground channel has most of the response's peaks, and so is on the structure. Soil has just one."""
+    base, shared, last_hz = energy(fft.rfft(ground.T)), [], 0.0
+    for mode in sorted(modes, key=lambda mode: mode.frequency_hz):
+        centre = mode.frequency_hz * signals.duration_s
+        reach = max(mode.damping_ratio * centre, 1.5)
+        near = slice(max(int(centre - _FLANK * reach), 0), int(centre + _FLANK * reach) + 1)
+        powers = np.vstack([energy(mode.sensor_shape @ signals.spectrum[:, near]), base[:, near]]) + 1e-30
+        away = np.abs(np.arange(powers.shape[1]) + near.start - centre) / reach
+        if (away < 1).any() and (away > _FLANK / 2).any() and mode.frequency_hz > _APART * last_hz:
+            last_hz = mode.frequency_hz
+            own, *others = np.log(powers[:, away < 1].mean(1) / powers[:, away > _FLANK / 2].mean(1))
+            shared.append(np.greater(others, max(own / 2, 1)))
+    return bool(np.max(np.sum(shared, 0)) > max(len(shared) / 2, 1))
 
 
 def _explained_share(mode: Mode, transfer: Transfer, duration_s: float) -> float:

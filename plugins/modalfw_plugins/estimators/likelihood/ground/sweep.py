@@ -20,7 +20,6 @@ _ROUNDING = 1e-10  # chosen: the share of energy under which a mix of ground cha
 _LEAST_IMPULSE = 1e-6  # chosen: the share of energy under which a mix of impulses is outside the band
 _MOST_DIRECTIONS = 12  # chosen: a bound on the work; shapes still have every channel
 _COHERENT, _CHANCE = 0.1, 15.0  # the least coherence of phases, and its excess in variances of chance; chosen
-_PICKED_UP = 10.0  # chosen: a structure that moves so much more over a whole band is shaking the ground sensor
 _BORDERS = np.linspace(1, 0.85, 32)  # chosen: the shares of a border to which it may move
 _LEAST_DRIVE = 20.0  # in noise variances; tuned
 
@@ -128,5 +127,4 @@ def _follows(outputs: np.ndarray, ground: np.ndarray) -> bool:
     """Whether some channel moves with the ground across the band, as it does between and below the modes."""
     sizes, phases = np.abs(ground).sum(1)[:, None], outputs / (np.abs(outputs) + 1e-30)
     bound = _COHERENT * sizes**2 + _CHANCE * energy(ground).sum(1)[:, None]
-    picked_up = energy(outputs).mean() > _PICKED_UP**2 * energy(ground).mean()
-    return bool((energy(ground.conj() @ phases.T) > bound).any() and not picked_up)
+    return bool((energy(ground.conj() @ phases.T) > bound).any())
