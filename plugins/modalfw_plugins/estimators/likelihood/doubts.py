@@ -28,6 +28,7 @@ _DOUBTS = {  # each with the number of its measures
 }
 _LEAST_ODDS = math.log(0.9 / 0.1)  # tuned
 _UNSTATED = 0.95  # the confidence of a decomposer that gives none; chosen
+_LIKELY, _CLEAN = 0.65, 0.06  # a confidence, and a misfit; tuned on measured records
 _MIXED_MAC = 0.2  # tuned
 _OWN_SHARE = 0.9  # of a shape's power, in units of each channel's floor; chosen
 
@@ -65,12 +66,21 @@ def _weights() -> dict[str, np.ndarray]:
     return load_file(SHIPPED)
 
 
+def _trusted(mode: Mode, estimate: Estimate) -> Mode:
+    """The gates are less sure of measured modes than of simulated ones. That counts little where the check is clean."""
+    checked = estimate.check
+    likely = _LIKELY < (mode.confidence or 0) < _UNSTATED and not estimate.passing_lines
+    clean = likely and max(checked.misfit(4), checked.misfit(32, 4)) < _CLEAN
+    return replace(mode, confidence=_UNSTATED) if clean else mode
+
+
 def judged(fitted: Sequence[tuple[Mode, Estimate]]) -> list[Mode]:
     """The modes, with a doubt on each that the record does not bear out."""
     if not fitted:
         return []
     weights, kinds = _weights(), np.arange(len(_DOUBTS)).repeat(list(_DOUBTS.values()))
-    measures = (np.array([evidence(*one) for one in fitted]) - weights["usual"]) / weights["spread"]
+    measures = np.array([evidence(_trusted(mode, estimate), estimate) for mode, estimate in fitted])
+    measures = (measures - weights["usual"]) / weights["spread"]
     trials = measures[:, None].repeat(1 + len(_DOUBTS), 1)  # as they are, and with each kind at its usual values
     trials[:, 1 + kinds, np.arange(len(kinds))] = 0
     odds = log_odds(trials, weights)

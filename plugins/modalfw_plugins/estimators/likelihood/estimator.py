@@ -92,7 +92,7 @@ def sorted_out(signals: Signals, decomposition: Decomposition, neighbours: Seque
                 confidence=shared_confidence([start, *parts]),
                 variation=estimate.variation,
             )
-            reason = None if start.accepted else objection(mode, fit, estimate.check, estimate.band)
+            reason = None if start.accepted else objection(mode, fit, estimate.band)
             for place, (kept, _) in enumerate(fitted):
                 if not (reason or start.accepted) and same_mode(mode, kept):
                     reason = f"the same resonance as the mode at {kept.frequency_hz:.4g} Hz"

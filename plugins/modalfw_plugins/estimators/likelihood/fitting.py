@@ -13,9 +13,22 @@ from modalfw_plugins.estimators.likelihood.changing import fit_changing
 from modalfw_plugins.estimators.likelihood.check import Check, Periodogram, check
 from modalfw_plugins.estimators.likelihood.decays import Backbone, backbone
 from modalfw_plugins.estimators.likelihood.drift import Drift, follow
-from modalfw_plugins.estimators.likelihood.judging import FLAT, fault, is_tone, is_trusted
+from modalfw_plugins.estimators.likelihood.judging import (
+    FLAT,
+    UNEXPLAINED,
+    fault,
+    is_tone,
+    is_trusted,
+    is_unexplained,
+    is_unsure,
+)
 from modalfw_plugins.estimators.likelihood.lines import fit_under_lines, line_strength
-from modalfw_plugins.estimators.likelihood.mending import fit_between_lines, fit_when_free, kurtosis_of_lines
+from modalfw_plugins.estimators.likelihood.mending import (
+    fit_between_lines,
+    fit_when_free,
+    fit_when_quiet,
+    lines_stay,
+)
 from modalfw_plugins.estimators.likelihood.spectra import ModalSpectra
 from modalfw_plugins.estimators.likelihood.steady import fit_steady
 from modalfw_plugins.estimators.likelihood.stretches import Stretches, damping_stretches
@@ -27,7 +40,7 @@ _LINES_LEFT = 0.5  # share of the load's lines that a drift may leave unexplaine
 _STEP = 1e-3  # share of the record on each side of a step in a curve; chosen
 _VISIBLE = 0.1  # a neighbour's peak in a mode's signal, over its own; chosen
 _LINE_LIKE = 0.002  # damping ratio under which a peak may be a line on a broad mode; chosen
-_STAYING = 4.0  # kurtosis of lines that do not come and go; tuned
+_HIDDEN_REACH = 0.04  # the most damping that counts in the leeway of a mode that lines hide; chosen
 _EXPLAINED = 0.03  # misfit that a mended model may leave; tuned
 _BETTER = 3.0  # nats by which a mended model must lower the deviance; chosen
 _LINES_GAIN = 30.0  # weighting gain from which the fit rests on free decays, and lines no longer mislead it; tuned
@@ -42,7 +55,7 @@ class Estimate:
     fault: str | None  # why it is no mode
     tone: bool = False
     rough: bool = False  # the likelihood is flat, so `fit` is the decomposer's pole
-    held: bool = False  # the fit leaves out a time in which the amplitude was held
+    held: bool = False  # the fit leaves out a time in which the amplitude was held, or was loud
     passing_lines: float = 0.0  # their strength, if the fit allows for them
     variation: Variation | None = None
 
@@ -105,7 +118,7 @@ def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
         best = refitted(fit, check=check(first.seen, fit), passing_lines=lines)
     line_like = alone and guess.width < _LINE_LIKE * guess.centre and guess.weighting_gain < _LINES_GAIN
     if (first.lines.any() or line_like) and (between := fit_between_lines(band, guess)):
-        stay = not lines or (kurtosis_of_lines(between) < _STAYING and between.misfit() < _EXPLAINED)
+        stay = not lines or (lines_stay(between) and between.misfit() < _EXPLAINED)
         gain = check(between.seen, guess).without_lines().deviance - between.deviance
         if stay and gain > _BETTER and sound(between.fit):
             best = refitted(between.fit, check=between, passing_lines=0.0)
@@ -127,6 +140,12 @@ def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
             best = refitted(drift.fit, band=drift.band, check=steadied, passing_lines=0.0)
         else:
             drift = None
+    if is_unsure(start) and is_unexplained(best.check):
+        quiet = fit_when_quiet(band)
+        if quiet and sound(quiet, replace(band, width=min(quiet.width, _HIDDEN_REACH * band.natural))):
+            return refitted(quiet, band=band, check=check(Periodogram.of(band, quiet), quiet), held=True)
+        if not (start.accepted or is_trusted(start, math.inf)):
+            return replace(best, band=band, fault=best.fault or UNEXPLAINED)
     steady = best.fitted and best.fit.weighting_gain < _WORTHWHILE_GAIN and not best.passing_lines
     stretches = damping_stretches(best.band, best.fit) if steady and best.check.used.all() else None
     if not drift and not stretches:

@@ -23,9 +23,11 @@ _LEAST_LEEWAY, _LEAST_LEEWAY_BINS = 0.02, 1.5  # how far a fit may always move f
 _ECHO_REACH, _ECHO_SENSORS = 0.15, 3  # in log frequency, and the fewest that tell shapes apart; tuned
 _SAME_MAC, _UNSURE_SAME_MAC = 0.9, 0.75  # of two fits of one peak; tuned
 _TRUSTED = 0.5  # the confidence from which the decomposer's pole stands where the likelihood is flat; tuned
-_NO_RESONANCE = 0.25  # misfit for which a less confident pole is rejected; tuned
+_NO_RESONANCE = 0.25  # misfit from which a peak is no resonance of that pole; tuned
+_PEAKLESS = 0.1  # damping ratio from which a mode need not stand over its background; chosen
 _LEAST_DB = 2.0  # over its background, for such a pole or an unsure one; tuned
 FLAT = "the likelihood shows no resonance there"
+UNEXPLAINED = "a peak of the load: doubtful, and a resonance there does not explain the spectrum"
 NEAR_NYQUIST = "too near the Nyquist frequency to tell from its mirror image"
 
 
@@ -36,6 +38,10 @@ def is_trusted(mode: Mode, clearance_db: float) -> bool:
 
 def is_unsure(mode: Mode) -> bool:
     return mode.confidence is not None and mode.confidence < _CONVINCING
+
+
+def is_unexplained(checked: Check) -> bool:
+    return checked.misfit(32, 4) > _NO_RESONANCE
 
 
 def is_tone(start: Mode, fit: ResonanceFit | None, band: Band) -> bool:
@@ -88,15 +94,15 @@ def too_broad(damping: float) -> str | None:
     return f"too broad for a mode ({100 * damping:.0f} % damping)" if damping > MOST_DAMPING else None
 
 
-def objection(mode: Mode, fit: ResonanceFit, checked: Check, band: Band) -> str | None:
+def objection(mode: Mode, fit: ResonanceFit, band: Band) -> str | None:
     """What speaks against a sound fit."""
     spectra, index, uncertainty = band.spectra, band.index, fit.centre_std / fit.centre
     if spectra.length / 2 - fit.centre < max(fit.width / 2, 2 * fit.centre_std):
         return NEAR_NYQUIST
-    if is_unsure(mode) and (mode.signal_to_noise_db or 0) < _LEAST_DB:
+    if is_unsure(mode) and (mode.signal_to_noise_db or 0) < _LEAST_DB and mode.damping_ratio < _PEAKLESS:
         return "doubtful, and no higher than its background"
-    if (mode.confidence or 1) < _TRUSTED and checked.misfit(32, 4) > _NO_RESONANCE:
-        return "a peak of the load: doubtful, and a resonance there does not explain the spectrum"
+    if (mode.confidence or 1) < _CONVINCING / 2 and uncertainty > _MOST_STD / 2:
+        return f"doubtful, and its frequency is uncertain by {100 * uncertainty:.1f} %"
     if uncertainty > _CLIFF_STD and _fall_db(spectra, index) > _CLIFF_DB:
         return "too vague to tell from the edge of the low-pass filter that it lies on"
     return None
