@@ -25,7 +25,7 @@ def simulate(
     structure: Annotated[
         str | None, typer.Option(metavar="KIND", help="Such as truss, frame, beam, tower or plate.")
     ] = None,
-    load: Annotated[str | None, typer.Option(metavar="KIND", help="Such as white, wind, vehicles or impacts.")] = None,
+    load: Annotated[str | None, typer.Option(metavar="KIND", help="Such as white, vehicles or wind+rotor.")] = None,
     trouble: Annotated[
         str | None, typer.Option(metavar="KIND", help="none, drift, overtones, clocks or units.")
     ] = None,
