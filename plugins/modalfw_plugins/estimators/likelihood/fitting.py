@@ -63,6 +63,9 @@ class Estimate:
     def fitted(self) -> bool:
         return not (self.fault or self.rough)
 
+    def refitted(self, fit: ResonanceFit, **changes: Any) -> "Estimate":
+        return replace(self, fit=fit, fault=None, rough=False, **changes)
+
 
 def estimate_all(spectra: ModalSpectra, starts: list[Mode], clearances: list[float]) -> dict[int, Estimate]:
     """By the candidate's index, but for those that another explains. The strongest have the first claim.
@@ -99,31 +102,14 @@ def _plain(band: Band, start: Mode, clearance_db: float) -> Estimate:
 
 def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
     """Under the model that explains the mode's signal best: with lines in the load, or with a pole that moves."""
-    band, guess, first = plain.band, plain.guess, plain.check
-    best = plain
+    band, guess, best = plain.band, plain.guess, plain
 
     def sound(fit: ResonanceFit, band: Band = band) -> bool:
         return not fault(fit, band, start.accepted)
 
-    def refitted(fit: ResonanceFit, **changes: Any) -> Estimate:
-        return replace(best, fit=fit, fault=None, rough=False, **changes)
-
     if (unheld := fit_when_free(band)) and sound(unheld):
-        return refitted(unheld, held=True)
-    # In short spectra, a neighbour's peak looks like a line. So beside one, the check must have found lines too.
-    own, *others = band.ringing
-    alone = all(other.peak < _VISIBLE * own.peak for other in others if other.mode is not None)
-    lines = line_strength(band, guess) if (alone or first.lines.any()) and guess.weighting_gain < _LINES_GAIN else 0.0
-    if lines and sound(fit := fit_under_lines(band, guess)):
-        best = refitted(fit, check=check(first.seen, fit), passing_lines=lines)
-    line_like = alone and guess.width < _LINE_LIKE * guess.centre and guess.weighting_gain < _LINES_GAIN
-    if (first.lines.any() or line_like) and (between := fit_between_lines(band, guess)):
-        stay = not lines or (lines_stay(between) and between.misfit() < _EXPLAINED)
-        gain = check(between.seen, guess).without_lines().deviance - between.deviance
-        if stay and gain > _BETTER and sound(between.fit):
-            best = refitted(between.fit, check=between, passing_lines=0.0)
-            first = check(first.seen, between.fit).without_lines()
-
+        return best.refitted(unheld, held=True)
+    best, lines = _under_lines(plain, start.accepted)
     drift = follow(band, free)
     if drift and (
         not sound(drift.fit, drift.band) or (lines and line_strength(drift.band, drift.fit) > _LINES_LEFT * lines)
@@ -132,18 +118,19 @@ def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
     curve = backbone(band, guess) if guess.weighting_gain > _WORTHWHILE_GAIN else None
     if curve and sound(curve.fit):
         band = replace(band, joined=drift.band.joined) if drift else band
-        return refitted(curve.fit, band=band, variation=_against_amplitude(band, curve))
+        return best.refitted(curve.fit, band=band, variation=_against_amplitude(band, curve))
     if drift:
         steadied = check(Periodogram.of(drift.band, guess), drift.fit)
-        better = drift.band.joined or steadied.deviance < first.deviance - _BETTER  # with fewer poles, or more closely
+        rival = plain.check if best.check.used.all() else check(plain.check.seen, best.fit).without_lines()
+        better = drift.band.joined or steadied.deviance < rival.deviance - _BETTER  # with fewer poles, or more closely
         if better and steadied.misfit() < _EXPLAINED:
-            best = refitted(drift.fit, band=drift.band, check=steadied, passing_lines=0.0)
+            best = best.refitted(drift.fit, band=drift.band, check=steadied, passing_lines=0.0)
         else:
             drift = None
     if is_unsure(start) and is_unexplained(best.check):
         quiet = fit_when_quiet(band)
         if quiet and sound(quiet, replace(band, width=min(quiet.width, _HIDDEN_REACH * band.natural))):
-            return refitted(quiet, band=band, check=check(Periodogram.of(band, quiet), quiet), held=True)
+            return best.refitted(quiet, band=band, check=check(Periodogram.of(band, quiet), quiet), held=True)
         if not (start.accepted or is_trusted(start, math.inf)):
             return replace(best, band=band, fault=best.fault or UNEXPLAINED)
     steady = best.fitted and best.fit.weighting_gain < _WORTHWHILE_GAIN and not best.passing_lines
@@ -151,7 +138,25 @@ def _mended(plain: Estimate, start: Mode, free: np.ndarray) -> Estimate:
     if not drift and not stretches:
         return best if best.passing_lines else replace(best, fit=best.check.widened(best.fit))
     fit = stretches.fit if stretches else best.fit
-    return refitted(fit, variation=_against_time(band.spectra, fit, drift, stretches))
+    return best.refitted(fit, variation=_against_time(band.spectra, fit, drift, stretches))
+
+
+def _under_lines(plain: Estimate, accepted: bool) -> tuple[Estimate, float]:
+    """The best estimate of a pole that stays, under lines that pass or stay; and the strength of those that pass."""
+    band, guess, first, best = plain.band, plain.guess, plain.check, plain
+    # In short spectra, a neighbour's peak looks like a line. So beside one, the check must have found lines too.
+    own, *others = band.ringing
+    alone = all(other.peak < _VISIBLE * own.peak for other in others if other.mode is not None)
+    lines = line_strength(band, guess) if (alone or first.lines.any()) and guess.weighting_gain < _LINES_GAIN else 0.0
+    if lines and not fault(fit := fit_under_lines(band, guess), band, accepted):
+        best = plain.refitted(fit, check=check(first.seen, fit), passing_lines=lines)
+    line_like = alone and guess.width < _LINE_LIKE * guess.centre and guess.weighting_gain < _LINES_GAIN
+    if (first.lines.any() or line_like) and (between := fit_between_lines(band, guess)):
+        stay = not lines or (lines_stay(between) and between.misfit() < _EXPLAINED)
+        gain = check(between.seen, guess).without_lines().deviance - between.deviance
+        if stay and gain > _BETTER and not fault(between.fit, band, accepted):
+            best = plain.refitted(between.fit, check=between)
+    return best, lines
 
 
 def _fixed_pole(band: Band) -> ResonanceFit:
