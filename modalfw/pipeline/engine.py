@@ -165,8 +165,9 @@ class Engine:
     def estimate(self, signals: Signals, found: Decomposition, *, watch: Watcher = _unwatched) -> Decomposition:
         with self._running("estimator", watch) as estimator:
             found = checked_decomposition(estimator.estimate(signals, found), signals)
-        stages = estimator, self.stages["decomposer"]
-        if signals.ground is None or any(getattr(stage, "uses_ground", False) for stage in stages):
+        if signals.ground is None:
+            return found
+        if any(getattr(stage, "uses_ground", False) for stage in (estimator, self.stages["decomposer"])):
             return found
         return replace(found, warnings=(*found.warnings, GROUND_UNUSED.format(self.names["estimator"])))
 

@@ -97,6 +97,16 @@ class Check:
         excess = _divergence(sums / counts) - _by_chance(counts * self.seen.freedom)
         return float(counts @ excess / counts.sum()) if len(counts) else 1.0
 
+    @cached_property
+    def peak_misfit(self) -> float:
+        """Of the peak alone."""
+        return self.misfit(reach=4)
+
+    @cached_property
+    def wide_misfit(self) -> float:
+        """Of the peak and its skirts, on a coarse scale."""
+        return self.misfit(reach=32, step=4)
+
     def widened(self, fit: ResonanceFit) -> ResonanceFit:
         """With deviations that allow for what the pole leaves unexplained, and for the choice of the lines."""
         bins = np.count_nonzero(np.abs(self.away) < _NEAR) * self.seen.freedom + 1

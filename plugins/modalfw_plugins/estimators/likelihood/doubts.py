@@ -43,7 +43,7 @@ def evidence(mode: Mode, estimate: Estimate) -> list[float]:
         *(math.log(belief / (1 - belief)), mode.signal_to_noise_db or 0),
         *np.log([width, fit.width_std / width + 1e-3, fit.centre_std / fit.centre + 1e-6, width / fit.centre]),
         *np.log([checked.ratios[core].mean(), (checked.own / checked.model)[flanks].mean() + 1e-2]),
-        *(math.asinh(20 * checked.misfit(4)), math.asinh(20 * checked.misfit(32, 4))),
+        *(math.asinh(20 * checked.peak_misfit), math.asinh(20 * checked.wide_misfit)),
         checked.own[~checked.used].sum() / (checked.own.sum() + 1e-300),
         *(estimate.passing_lines, estimate.held, bool(estimate.variation)),
         *(math.log(band.loudness.variance + 1e-3), float(np.mean(band.loudness.smooth > band.loudness.least))),
@@ -70,7 +70,7 @@ def _trusted(mode: Mode, estimate: Estimate) -> Mode:
     """The gates are less sure of measured modes than of simulated ones. That counts little where the check is clean."""
     checked = estimate.check
     likely = _LIKELY < (mode.confidence or 0) < _UNSTATED and not estimate.passing_lines
-    clean = likely and max(checked.misfit(4), checked.misfit(32, 4)) < _CLEAN
+    clean = likely and max(checked.peak_misfit, checked.wide_misfit) < _CLEAN
     return replace(mode, confidence=_UNSTATED) if clean else mode
 
 

@@ -41,7 +41,7 @@ def is_unsure(mode: Mode) -> bool:
 
 
 def is_unexplained(checked: Check) -> bool:
-    return checked.misfit(32, 4) > _NO_RESONANCE
+    return checked.wide_misfit > _NO_RESONANCE
 
 
 def is_tone(start: Mode, fit: ResonanceFit | None, band: Band) -> bool:
